@@ -1,0 +1,132 @@
+//! GPUs of any maker, and simulators, through OpenCL 1.2.
+
+use std::collections::HashMap;
+use std::ptr::null_mut;
+
+use kernel::Program;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
+use opencl3::error_codes::{CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+
+use super::{Driver, Gpu, Handle, RawArgument};
+use crate::{Error, Result};
+
+impl From<ClError> for Error {
+    fn from(error: ClError) -> Self {
+        Self::Driver(format!("OpenCL failed: {error}"))
+    }
+}
+
+struct OpenCl {
+    buffers: HashMap<Handle, Buffer<u8>>,
+    kernels: Vec<Kernel>,
+    queue: CommandQueue,
+    context: Context,
+}
+
+fn devices() -> Vec<Device> {
+    let platforms = opencl3::platform::get_platforms().unwrap_or_default();
+    platforms
+        .iter()
+        .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())
+        .map(Device::new)
+        .collect()
+}
+
+pub fn count() -> usize {
+    devices().len()
+}
+
+pub fn open(number: usize) -> Result<Gpu> {
+    let devices = devices();
+    let device = devices.get(number).ok_or_else(|| {
+        Error::Unavailable(match devices.len() {
+            0 => "OpenCL is not available: no driver with a device was found".into(),
+            count => format!("there is no opencl:{number}: OpenCL has {count} devices"),
+        })
+    })?;
+    let description = device.name()?;
+    if !device.extensions()?.contains("cl_khr_fp64") {
+        return Err(Error::Unavailable(format!("opencl:{number} ({description}) has no 64-bit floats")));
+    }
+    let context = Context::from_device(device)?;
+    let queue = CommandQueue::create_default(&context, 0)?;
+    let driver = OpenCl { buffers: HashMap::new(), kernels: vec![], queue, context };
+    Gpu::new(format!("opencl:{number}"), description, Box::new(driver))
+}
+
+// SAFETY, for all the calls below: copies block, handles come from `allocate`, and `Buffer` has checked sizes.
+impl Driver for OpenCl {
+    fn allocate(&mut self, bytes: usize) -> Result<Option<Handle>> {
+        let zeroed =
+            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes, null_mut()) }.and_then(|mut buffer| {
+                unsafe { self.queue.enqueue_fill_buffer(&mut buffer, &[0_u8], 0, bytes, &[])? };
+                Ok(buffer)
+            });
+        let buffer = match zeroed {
+            Err(ClError(CL_INVALID_BUFFER_SIZE | CL_MEM_OBJECT_ALLOCATION_FAILURE)) => return Ok(None),
+            other => other?,
+        };
+        let handle = buffer.get().expose_provenance() as Handle;
+        self.buffers.insert(handle, buffer);
+        Ok(Some(handle))
+    }
+
+    fn free(&mut self, memory: Handle) {
+        // A failure here is reported again by the next call.
+        let _ = self.queue.finish();
+        self.buffers.remove(&memory);
+    }
+
+    fn upload(&mut self, memory: Handle, contents: &[u8]) -> Result<()> {
+        let buffer = self.buffers.get_mut(&memory).expect("a live buffer");
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, contents, &[])? };
+        Ok(())
+    }
+
+    fn download(&mut self, memory: Handle, offset: usize, contents: &mut [u8]) -> Result<()> {
+        unsafe { self.queue.enqueue_read_buffer(&self.buffers[&memory], CL_BLOCKING, offset, contents, &[])? };
+        Ok(())
+    }
+
+    fn compile(&mut self, program: &Program) -> Result<usize> {
+        let source = kernel::print::opencl(program);
+        let built = opencl3::program::Program::create_and_build_from_source(&self.context, &source, "-w")
+            .map_err(|log| Error::Compile { kernel: program.name.clone(), log })?;
+        self.kernels.push(Kernel::create(&built, &program.name)?);
+        Ok(1)
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: usize,
+        blocks: [usize; 3],
+        threads: [usize; 2],
+        arguments: &[RawArgument],
+    ) -> Result<()> {
+        let kernel = &self.kernels[kernel];
+        for (index, argument) in (0..).zip(arguments) {
+            match argument.size {
+                4 => unsafe { kernel.set_arg(index, &(argument.bits as u32))? },
+                _ => unsafe { kernel.set_arg(index, &argument.bits)? },
+            }
+        }
+        let local = [threads[0], threads[1], 1];
+        let global = [0, 1, 2].map(|axis| blocks[axis] * local[axis]);
+        unsafe {
+            self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                3,
+                std::ptr::null(),
+                global.as_ptr(),
+                local.as_ptr(),
+                &[],
+            )?
+        };
+        Ok(())
+    }
+}

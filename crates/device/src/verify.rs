@@ -1,6 +1,9 @@
 //! Comparing a device with the CPU.
 
-use crate::{Device, Result};
+use crate::Device;
+
+/// The result of a check, whose computation may fail in any way.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// The difference allowed, in place of identical bits, on a device that rounds a fused product twice.
 const UNFUSED_TOLERANCE: f64 = 1e-11;

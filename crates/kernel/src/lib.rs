@@ -48,6 +48,6 @@ mod value;
 
 pub use arguments::{Definition, Parameter, Recorded, Side, signature};
 pub use control::{Variable, for_range, for_step, item, repeat_while, when};
-pub use memory::{Input, Output, Window};
+pub use memory::{Array, Input, Output, Window};
 pub use program::Program;
 pub use value::{Element, Float, Index, Integer, Mask, Number, Scalar, Value};

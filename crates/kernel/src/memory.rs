@@ -58,6 +58,11 @@ impl<T: Element, const WRITABLE: bool> Array<T, WRITABLE> {
         self.window(index.into(), []).get([])
     }
 
+    /// Asks a CPU to start loading the element at `index`, which need not exist. A GPU hides that wait by itself.
+    pub fn prefetch(self, index: Index) {
+        recorder::with(|recorder| recorder.push(Statement::Prefetch(self.slot, index.0)));
+    }
+
     /// Record number `index` of an array of records with `N` elements each.
     pub fn record<const N: usize>(self, index: Index) -> [Value<T>; N] {
         let run = self.run(index * N as i64, N);

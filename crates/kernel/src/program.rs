@@ -246,6 +246,8 @@ pub(crate) enum Statement {
         value: Operand,
         ballot: Operand,
     },
+    /// A hint that an element of this slot will soon be used.
+    Prefetch(usize, Operand),
     Barrier,
     If {
         condition: Operand,
@@ -374,7 +376,7 @@ impl Program {
                 Op::Fma(operands) | Op::Select(operands) => operands.to_vec(),
             },
             Statement::Set(variable, value) => vec![Operand::Node(*variable), *value],
-            Statement::Store(_, value) => vec![*value],
+            Statement::Store(_, value) | Statement::Prefetch(_, value) => vec![*value],
             Statement::Compact { value, ballot, .. } => vec![*value, *ballot],
             Statement::Barrier => vec![],
             Statement::If { condition, .. } | Statement::While { condition, .. } => vec![*condition],

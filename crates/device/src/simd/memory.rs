@@ -64,13 +64,8 @@ pub unsafe fn addresses<T, V: Vector<Element = i64>, const LANES: usize>(
     addresses
 }
 
-/// Vector `k` of the result holds element `start + k` of each lane's run.
 #[inline(always)]
-pub unsafe fn transposed<V: Vector, const LANES: usize>(
-    token: V::Token,
-    runs: &[*mut V::Element; LANES],
-    start: isize,
-) -> [V; LANES] {
+fn transposed<V: Vector, const LANES: usize>(rows: [V; LANES]) -> [V; LANES] {
     // Interleaving the two halves of the rows log₂ LANES times transposes them.
     #[inline(always)]
     fn shuffled<V: Vector, const LANES: usize>(rows: [V; LANES]) -> [V; LANES] {
@@ -80,10 +75,6 @@ pub unsafe fn transposed<V: Vector, const LANES: usize>(
         }
         next
     }
-    let mut rows = [unsafe { V::load(token, runs[0].offset(start)) }; LANES];
-    for lane in 1..LANES {
-        rows[lane] = unsafe { V::load(token, runs[lane].offset(start)) };
-    }
     match LANES {
         4 => shuffled(shuffled(rows)),
         8 => shuffled(shuffled(shuffled(rows))),
@@ -91,10 +82,54 @@ pub unsafe fn transposed<V: Vector, const LANES: usize>(
     }
 }
 
+/// For `k` below `LEN`, vector `k` of the result holds element `start + k` of each lane's run.
+#[inline(always)]
+pub unsafe fn gather_run<V: Vector, const LEN: usize, const LANES: usize>(
+    token: V::Token,
+    runs: &[*mut V::Element; LANES],
+    start: isize,
+) -> [V; LANES] {
+    let mut rows = [unsafe { V::load_first::<LEN>(token, runs[0].offset(start)) }; LANES];
+    for lane in 1..LANES {
+        rows[lane] = unsafe { V::load_first::<LEN>(token, runs[lane].offset(start)) };
+    }
+    transposed(rows)
+}
+
+/// Makes vector `k` element `start + k` of the runs of the lanes in `mask`.
+#[inline(always)]
+pub unsafe fn scatter_run<V: Vector, const LEN: usize, const LANES: usize>(
+    values: [V; LEN],
+    mask: u32,
+    runs: &[*mut V::Element; LANES],
+    start: isize,
+) {
+    let mut rows = [values[0]; LANES];
+    rows[..LEN].copy_from_slice(&values);
+    let rows = transposed(rows);
+    for lane in 0..LANES {
+        if mask >> lane & 1 == 1 {
+            unsafe { rows[lane].store_first::<LEN>(runs[lane].offset(start)) };
+        }
+    }
+}
+
 #[inline(always)]
 pub unsafe fn scatter<V: Vector>(values: V, mask: u32, addresses: &[*mut V::Element], offset: isize) {
     for lane in lanes_of(mask) {
         unsafe { addresses[lane].offset(offset).write(values.lane(lane)) };
+    }
+}
+
+#[inline(always)]
+#[allow(unused_variables)]
+pub fn prefetch<T>(array: *mut T, index: i64) {
+    // SAFETY: a prefetch reads nothing, and never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            array.wrapping_offset(index as isize).cast(),
+        );
     }
 }
 

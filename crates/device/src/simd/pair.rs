@@ -32,7 +32,7 @@ impl<V: Vector> Vector for Pair<V> {
     type Token = V::Token;
     const LANES: usize = 2 * V::LANES;
 
-    by_halves!(if_less(other, yes, no));
+    by_halves!(if_less(other, yes, no), least(other), most(other));
     comparisons!(less, at_most, equals);
 
     #[inline(always)]

@@ -24,6 +24,10 @@ pub trait Vector: Copy {
     fn blend(self, mask: u32, other: Self) -> Self;
     /// `yes` where `self < other`, and `no` elsewhere.
     fn if_less(self, other: Self, yes: Self, no: Self) -> Self;
+    /// `self` where it is less, and `other` elsewhere.
+    fn least(self, other: Self) -> Self;
+    /// `self` where it is greater, and `other` elsewhere.
+    fn most(self, other: Self) -> Self;
     /// The lanes of the two in turn, as two vectors.
     fn interleave(self, other: Self) -> (Self, Self);
 
@@ -43,6 +47,20 @@ pub trait Vector: Copy {
         } else {
             unsafe { store_some(self, mask, to) }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn load_first<const LEN: usize>(_: Self::Token, from: *const Self::Element) -> Self {
+        let mut vector = std::mem::MaybeUninit::<Self>::zeroed();
+        unsafe {
+            from.copy_to_nonoverlapping(vector.as_mut_ptr().cast(), LEN);
+            vector.assume_init()
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store_first<const LEN: usize>(self, to: *mut Self::Element) {
+        unsafe { to.copy_from_nonoverlapping((&raw const self).cast(), LEN) }
     }
 
     /// Stores the lanes of `mask` side by side. Up to a whole vector may be written.
@@ -112,6 +130,15 @@ macro_rules! vector {
             #[inline(always)]
             fn if_less(self, other: Self, yes: Self, no: Self) -> Self {
                 self.simd_lt(other).select(yes, no)
+            }
+            // The x86 instructions are exactly these selections. Others differ for NaNs and signed zeros.
+            #[inline(always)]
+            fn least(self, other: Self) -> Self {
+                if cfg!(target_arch = "x86_64") { self.min(other) } else { self.if_less(other, self, other) }
+            }
+            #[inline(always)]
+            fn most(self, other: Self) -> Self {
+                if cfg!(target_arch = "x86_64") { self.max(other) } else { other.if_less(self, self, other) }
             }
             #[inline(always)]
             fn interleave(self, other: Self) -> (Self, Self) {

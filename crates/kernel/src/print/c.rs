@@ -250,6 +250,7 @@ impl<'a> Printer<'a> {
                 let (guard, element) = (self.guard(at), self.element(at, &rank));
                 emit!(self.out, "if ({guard} && (({ballot} >> lane) & 1)) {element} = {};", self.name(*value));
             }
+            Statement::Prefetch(..) => {}
             Statement::Barrier => {
                 emit!(
                     self.out,

@@ -5,7 +5,7 @@
 
 use super::super::{emit, extent, offset};
 use super::{LANES, Printer, Shape};
-use crate::program::{Access, Footprint, Kind, Operand, Role};
+use crate::program::{Access, Footprint, Kind, Operand, Role, Statement};
 
 impl Printer<'_> {
     /// Per-lane arrays are interleaved: this many lanes lie between one element and the next.
@@ -24,6 +24,13 @@ impl Printer<'_> {
             (true, Shape::Uniform) => Shape::Linear,
             (true, _) => Shape::Varying,
         }
+    }
+
+    /// Whether each lane has a run of its own, long enough to be worth moving as a vector.
+    fn is_run(&self, footprint: &Footprint) -> bool {
+        let is_long =
+            matches!(&footprint.axes[..], [run] if run.stride == Operand::I64(1) && run.last - run.first >= 2);
+        is_long && self.shapes.of(footprint.base) == Shape::Varying && !self.is_private(footprint)
     }
 
     /// Checks a footprint unless that is done, and names its base `w…`: a pointer, or a pointer for each lane.
@@ -70,13 +77,15 @@ impl Printer<'_> {
         match (self.address_shape(footprint), &footprint.axes[..]) {
             (Shape::Uniform, _) => format!("*w{id}.offset({offset})"),
             (Shape::Linear, _) => format!("V{ty}::load(s, w{id}.offset({offset}))"),
-            (_, [run]) if run.stride == Operand::I64(1) && run.last - run.first >= 3 && !self.is_private(footprint) => {
+            (_, [run]) if self.is_run(footprint) => {
                 let lanes = self.lanes as i64;
                 let (block, row) = ((at.steps[0] - run.first) / lanes, (at.steps[0] - run.first) % lanes);
                 if !self.transposed.contains(&(id, block)) {
                     self.transposed.push((id, block));
                     let start = run.first + block * lanes;
-                    emit!(self.out, "let t{id}_{block} = transposed::<V{ty}, LANES>(s, &w{id}, {start});");
+                    // Loading more than the run could touch a further cache line.
+                    let len = ((run.last + 1 - start) as usize).next_power_of_two().min(self.lanes);
+                    emit!(self.out, "let t{id}_{block} = gather_run::<V{ty}, {len}, LANES>(s, &w{id}, {start});");
                 }
                 format!("t{id}_{block}[{row}]")
             }
@@ -93,6 +102,27 @@ impl Printer<'_> {
             (Shape::Linear, _) => emit!(self.out, "{vector}.store_where({mask}, w{id}.offset({offset}));"),
             (Shape::Varying, _) => emit!(self.out, "scatter({vector}, {mask}, &w{id}, {offset});"),
         }
+    }
+
+    /// If the statements start with stores to consecutive elements of a run, transposes their values and stores each
+    /// lane's share at once. Returns the number of statements done.
+    pub(super) fn store_run(&mut self, statements: &[Statement]) -> usize {
+        let Some(Statement::Store(first, _)) = statements.first() else { return 0 };
+        let (id, footprint) = (first.footprint, &self.program.footprints[first.footprint]);
+        if !self.is_run(footprint) {
+            return 0;
+        }
+        let next = |(k, statement): (i64, &Statement)| match statement {
+            Statement::Store(at, value) if at.footprint == id && at.steps[0] == first.steps[0] + k => {
+                Some(self.vector(*value))
+            }
+            _ => None,
+        };
+        let values: Vec<String> = (0..self.lanes as i64).zip(statements).map_while(next).collect();
+        self.transposed.clear();
+        self.check(id);
+        emit!(self.out, "scatter_run([{}], {}, &w{id}, {});", values.join(", "), self.mask(), first.steps[0]);
+        values.len()
     }
 
     pub(super) fn compact(&mut self, at: &Access, value: Operand, ballot: Operand) {

@@ -125,6 +125,12 @@ impl Printer<'_> {
             }
             Op::Fma([a, b, c]) => format!("{}.fma({}, {})", vector(a), vector(b), vector(c)),
             Op::Select([condition, a, b]) => match condition.node().map(|id| &self.program.nodes[id].op) {
+                Some(&Op::Binary(Binary::Less, x, y)) if (x, y) == (a, b) => {
+                    format!("{}.least({})", vector(a), vector(b))
+                }
+                Some(&Op::Binary(Binary::Less, x, y)) if (x, y) == (b, a) => {
+                    format!("{}.most({})", vector(a), vector(b))
+                }
                 // Comparing again lets the mask stay in a vector register.
                 Some(&Op::Binary(Binary::Less, x, y)) if self.program.ty(x) == ty && self.is_at_hand(condition) => {
                     format!("{}.if_less({}, {}, {})", vector(x), vector(y), vector(a), vector(b))

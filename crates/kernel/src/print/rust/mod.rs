@@ -139,7 +139,14 @@ impl Printer<'_> {
     fn statements(&mut self, statements: &[Statement]) {
         let outer = self.checked.len();
         self.transposed.clear();
-        statements.iter().for_each(|statement| self.statement(statement));
+        let mut rest = statements;
+        while let Some(statement) = rest.first() {
+            let stored = self.store_run(rest);
+            if stored == 0 {
+                self.statement(statement);
+            }
+            rest = &rest[stored.max(1)..];
+        }
         self.transposed.clear();
         self.checked.truncate(outer);
     }
@@ -171,6 +178,10 @@ impl Printer<'_> {
             }
             Statement::Store(at, value) => self.store(at, *value),
             Statement::Compact { at, value, ballot } => self.compact(at, *value, *ballot),
+            Statement::Prefetch(slot, index) if self.shapes.of(*index) == Shape::Varying => {
+                emit!(self.out, "for lane in 0..LANES {{ prefetch(p{slot}, {}.lane(lane)); }}", self.name(*index));
+            }
+            Statement::Prefetch(slot, index) => emit!(self.out, "prefetch(p{slot}, {});", self.name(*index)),
             Statement::If { condition, body } => {
                 if diverges {
                     emit!(self.out, "let {mask} = {outer} & {}; if {mask} != 0 {{", self.name(*condition));

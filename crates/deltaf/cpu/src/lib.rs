@@ -1,0 +1,3 @@
+//! The kernels of `triskele-deltaf-kernels`, as the build script has printed them.
+
+include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));

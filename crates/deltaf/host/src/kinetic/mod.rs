@@ -1,0 +1,150 @@
+//! The variational problem for χ, and its solution.
+//!
+//! With χ = Σ cₖ bₖ, the functional c·S − ½ c·A·c is largest where A c = S, and then η = (T/15) S·c and ζ = T S·c. Every
+//! truncation of the basis gives a lower bound. Inside this module energies are in units of T.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `mixture` | species merged into components, and their one-body integrals |
+//! | `basis` | orthonormal functions |
+//! | `source` | S, and the zero modes of the bulk channel |
+//! | `grid` | the points at which pairs are sampled |
+//! | `matrix` | A |
+//! | `correction` | a solution, and χ(p) from it |
+
+mod basis;
+mod correction;
+mod grid;
+mod matrix;
+mod mixture;
+mod source;
+
+use basis::Basis;
+pub use correction::Correction;
+pub use deltaf_kernels::species::Channel;
+use device::Device;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Mat, Par, Side};
+use grid::Level;
+use job::{Error, Result};
+use mixture::Mixture;
+use source::Source;
+
+use crate::HBAR_C;
+use crate::gas::Gas;
+
+/// Each level is tried in turn, until one agrees well enough with the one before.
+const LEVELS: [Level; 7] = [
+    Level { functions: 8, light: 24, heavy: 8 },
+    Level { functions: 12, light: 32, heavy: 11 },
+    Level { functions: 12, light: 40, heavy: 14 },
+    Level { functions: 16, light: 52, heavy: 18 },
+    Level { functions: 24, light: 68, heavy: 26 },
+    Level { functions: 32, light: 88, heavy: 34 },
+    Level { functions: 32, light: 120, heavy: 44 },
+];
+
+/// The relative error that rounding may leave in a viscosity.
+const ROUNDING: f64 = 5e-14;
+
+/// The solution at one level.
+struct Attempt {
+    /// What each degree of the basis adds to S·c.
+    gains: Vec<f64>,
+    /// c, degree by degree.
+    coefficients: Vec<f64>,
+}
+
+impl Attempt {
+    /// A bound on what further degrees and a finer grid would change in S·c.
+    fn error(&self, coarser: &Self) -> f64 {
+        let total: f64 = self.gains.iter().sum();
+        // At equal bases, the difference from the coarser grid is that grid's error, and far above this one's.
+        let grid: f64 = self.gains.iter().zip(&coarser.gains).map(|(fine, coarse)| fine - coarse).sum();
+        // Gains fall about geometrically, but unevenly, so they are taken three at a time.
+        let triples: Vec<f64> = self.gains.rchunks(3).map(|triple| triple.iter().sum()).collect();
+        let ratio = (triples[0] / triples[1]).clamp(0.0, 0.9);
+        let basis = if triples[0] > 0.0 { triples[0] * (3.0 * ratio / (1.0 - ratio)).max(1.0) } else { 0.0 };
+        grid.abs() + basis + ROUNDING * total
+    }
+}
+
+/// Solves for the corrections of one gas.
+pub struct Solver {
+    mixture: Mixture,
+}
+
+impl Solver {
+    /// Does the one-body integrals.
+    pub fn new(device: &Device, gas: &Gas) -> Result<Self> {
+        Ok(Self { mixture: Mixture::new(device, gas)? })
+    }
+
+    /// The number of species that differ in mass, statistics or cross sections.
+    pub fn components(&self) -> usize {
+        self.mixture.components.len()
+    }
+
+    /// e + P in GeV/fm³.
+    pub fn enthalpy(&self) -> f64 {
+        let Mixture { temperature, log_density, .. } = self.mixture;
+        self.mixture.enthalpy() * log_density.exp() * temperature.powi(4) / HBAR_C.powi(3)
+    }
+
+    /// Refines until the viscosity's error is within `tolerance`, relative to it. If the finest level does not get
+    /// there, its result is returned with the error that it has.
+    pub fn solve(&self, channel: Channel, tolerance: f64) -> Result<Correction<'_>> {
+        let bases = Basis::for_each(&self.mixture, channel);
+        let source = Source::new(&self.mixture, &bases, channel);
+        let mut best = self.attempt(&bases, &source, channel, LEVELS[0])?;
+        let mut error = f64::INFINITY;
+        for &level in &LEVELS[1..] {
+            let finer = self.attempt(&bases, &source, channel, level)?;
+            (error, best) = (finer.error(&best), finer);
+            if std::env::var("TRACE").is_ok() {
+                eprintln!(
+                    "{level:?} {:.14e} err {:.1e} {:?}",
+                    best.gains.iter().sum::<f64>(),
+                    error / best.gains.iter().sum::<f64>(),
+                    best.gains
+                        .iter()
+                        .map(|g| (g / best.gains.iter().sum::<f64>()).log10().round() as i32)
+                        .collect::<Vec<_>>()
+                );
+            } //DEBUG
+            if error <= tolerance * best.gains.iter().sum::<f64>() {
+                break;
+            }
+        }
+        let unit = (self.mixture.temperature / HBAR_C).powi(3) / if channel == Channel::Shear { 15.0 } else { 1.0 };
+        let viscosity = unit * best.gains.iter().sum::<f64>();
+        Ok(Correction {
+            viscosity,
+            error: unit * error,
+            mixture: &self.mixture,
+            bases,
+            source,
+            coefficients: best.coefficients,
+        })
+    }
+
+    fn attempt(&self, bases: &[Basis], source: &Source, channel: Channel, level: Level) -> Result<Attempt> {
+        let (count, size) = (bases.len(), bases.len() * level.functions);
+        let mut solution = Mat::from_fn(size, 1, |row, _| source.overlaps[row]);
+        if source.overlaps.iter().all(|&overlap| overlap == 0.0) {
+            // A massless gas has no bulk viscosity.
+            return Ok(Attempt { gains: vec![0.0; level.functions], coefficients: vec![0.0; size] });
+        }
+        let mut matrix = matrix::assemble(&self.mixture, bases, channel, level)?;
+        source.pin_zero_modes(&mut matrix);
+        let factors = matrix.llt(Side::Lower).map_err(|_| {
+            Error::failure("the collision matrix is singular")
+                .fix("look for cross sections or masses that differ by many orders of magnitude")
+        })?;
+        // With A = L Lᵀ and the unknowns in order of degree, the squares of L⁻¹S add up to S·c for every truncation.
+        solve_lower_triangular_in_place(factors.L(), solution.as_mut(), Par::Seq);
+        let gains = solution.col_as_slice(0).chunks(count).map(|degree| degree.iter().map(|y| y * y).sum()).collect();
+        solve_upper_triangular_in_place(factors.L().transpose(), solution.as_mut(), Par::Seq);
+        Ok(Attempt { gains, coefficients: solution.col_as_slice(0).into() })
+    }
+}

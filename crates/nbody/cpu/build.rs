@@ -1,0 +1,5 @@
+//! Prints the kernels for the CPU.
+
+fn main() {
+    kernel::print::build_catalogue(&nbody_kernels::programs());
+}

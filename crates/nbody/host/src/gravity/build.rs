@@ -1,0 +1,213 @@
+//! The topology of a kD tree with wide nodes.
+//!
+//! A box is cut across its longest side near the midpoint, which keeps cells compact where the density falls steeply.
+//! The cut is moved by a few particles, so that leaves come out full and fill all lanes. Wide nodes then take the place
+//! of several levels of cuts.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use nbody_kernels::tree::{LEAF, Links};
+use rayon::prelude::*;
+
+use super::frame::Frame;
+
+/// A particle while it is sorted: an offset from a nearby point, and the bits of its index.
+type Item = [f32; 4];
+
+/// Both halves of a cut must have this many particles for another thread to take one.
+const PARALLEL: usize = 4096;
+
+/// The nodes of a tree, level by level.
+#[derive(Default)]
+pub(super) struct Topology {
+    pub links: Vec<Links<i32>>,
+    pub levels: Vec<Range<usize>>,
+    /// The size of the smallest box that was cut, if its particles were not all at one point, in the frame's units.
+    pub finest: f64,
+    items: Vec<Item>,
+}
+
+/// A box of the binary tree.
+struct Part {
+    count: usize,
+    size: f64,
+    halves: Option<Box<[Part; 2]>>,
+}
+
+impl Topology {
+    /// Sorts `count` of the particles in `records`, of which the `n`-th is `index(n)`.
+    pub fn build(
+        &mut self,
+        records: &[[f64; 4]],
+        count: usize,
+        index: impl Fn(usize) -> u32 + Sync,
+        frame: &Frame,
+        width: usize,
+    ) {
+        let items = (0..count).into_par_iter().with_min_len(PARALLEL);
+        items.map(|n| item(records, index(n), frame.centre, 1.0 / frame.length)).collect_into_vec(&mut self.items);
+        let root = cut(&mut self.items, records, frame.length);
+        self.widen(&root, width);
+        self.finest /= frame.length;
+    }
+
+    /// Writes each sorted particle's index.
+    pub fn write_order(&self, order: &mut [i32]) {
+        order.iter_mut().zip(&self.items).for_each(|(index, item)| *index = item[3].to_bits() as i32);
+    }
+
+    /// The leaves, in the order of their particles.
+    pub fn leaves(&self) -> Vec<i32> {
+        let next = |&node: &i32| {
+            let links = self.links[node as usize];
+            Some(if links.children > 0 { links.first_child } else { links.next }).filter(|&next| next > 0)
+        };
+        std::iter::successors(Some(0), next).filter(|&node| self.links[node as usize].children == 0).collect()
+    }
+
+    /// Makes the wide nodes: each opens its largest box until it has `width` children.
+    fn widen(&mut self, root: &Part, width: usize) {
+        self.links.clear();
+        self.links.push(Links { count: root.count as i32, ..Links::default() });
+        self.levels.clear();
+        self.finest = f64::INFINITY;
+        let mut parts = vec![root];
+        let mut level = 0..1;
+        while !level.is_empty() {
+            for node in level.clone() {
+                let first = parts.len();
+                if parts[node].halves.is_some() {
+                    parts.push(parts[node]);
+                }
+                // A box that fits the next size down stays whole, which keeps the many lowest nodes nearly full.
+                let fits = LEAF * width.pow(((parts[node].count - 1) / LEAF).max(1).ilog(width));
+                while parts.len() - first < width {
+                    let openable = (first..parts.len())
+                        .filter(|&n| parts[n].count > fits)
+                        .filter_map(|n| Some((n, parts[n].halves.as_deref()?)));
+                    let Some((n, [low, high])) = openable.max_by(|a, b| parts[a.0].size.total_cmp(&parts[b.0].size))
+                    else {
+                        break;
+                    };
+                    if parts[n].size > 0.0 {
+                        self.finest = self.finest.min(parts[n].size);
+                    }
+                    parts[n] = low;
+                    parts.insert(n + 1, high);
+                }
+                let parent = &mut self.links[node];
+                (parent.first_child, parent.children) = (first as i32, (parts.len() - first) as i32);
+                let Links { mut start, next, .. } = *parent;
+                for n in first..parts.len() {
+                    let (count, next) = (parts[n].count as i32, if n + 1 < parts.len() { n as i32 + 1 } else { next });
+                    self.links.push(Links { start, count, parent: node as i32, next, ..Links::default() });
+                    start += count;
+                }
+            }
+            self.levels.push(level.clone());
+            level = level.end..parts.len();
+        }
+    }
+}
+
+fn item(records: &[[f64; 4]], index: u32, origin: [f64; 3], factor: f64) -> Item {
+    let offset = |k: usize| ((records[index as usize][k] - origin[k]) * factor) as f32;
+    [offset(0), offset(1), offset(2), f32::from_bits(index)]
+}
+
+/// The longest axis of the bounding box, its two ends, and the size of the largest coordinate.
+fn longest_side(items: &[Item]) -> (usize, f32, f32, f32) {
+    let widened = |(low, high): (Item, Item), (item_low, item_high): (Item, Item)| {
+        let (least, most) = (|a: f32, b: f32| if a < b { a } else { b }, |a: f32, b: f32| if a > b { a } else { b });
+        (from_fn(|k| least(low[k], item_low[k])), from_fn(|k| most(high[k], item_high[k])))
+    };
+    // Taking four items together hides the latency of the comparisons.
+    let (blocks, rest) = items.as_chunks::<4>();
+    let blocks = blocks.iter().map(|&[a, b, c, d]| widened(widened((a, a), (b, b)), widened((c, c), (d, d))));
+    let (low, high) = blocks.chain(rest.iter().map(|&a| (a, a))).fold((items[0], items[0]), widened);
+    // Without this the compiler drops the fourth lane, and with it the vector instructions.
+    let (low, high) = std::hint::black_box((low, high));
+    let side = |axis: usize| (axis, low[axis], high[axis]);
+    let sides = [0, 1, 2].map(side);
+    let magnitude = sides.iter().fold(0.0_f32, |most, &(_, low, high)| most.max(-low).max(high));
+    let (axis, low, high) = sides.into_iter().fold(sides[0], |a, b| if b.2 - b.1 > a.2 - a.1 { b } else { a });
+    (axis, low, high, magnitude)
+}
+
+/// Moves the items below `limit` along `axis` to the front without branching, and counts them.
+fn partition(items: &mut [Item], axis: usize, limit: f32) -> usize {
+    let mut count = 0;
+    for n in 0..items.len() {
+        let item = items[n];
+        let step = usize::from(items[n][axis] < limit);
+        items[n] = items[count];
+        items[count] = item;
+        count += step;
+    }
+    count
+}
+
+/// Moves the few items for which `is_near` holds to the start of `places`, and counts them.
+fn gather(items: &mut [Item], places: impl Iterator<Item = usize> + Clone, is_near: impl Fn(&Item) -> bool) -> usize {
+    let (mut free, mut count) = (places.clone(), 0);
+    for place in places {
+        if is_near(&items[place]) {
+            items.swap(place, free.next().unwrap_or(place));
+            count += 1;
+        }
+    }
+    count
+}
+
+/// Builds the binary tree of `items`, whose offsets are in units of `unit`.
+fn cut(items: &mut [Item], records: &[[f64; 4]], mut unit: f64) -> Part {
+    let count = items.len();
+    if count <= LEAF {
+        return Part { count, size: 0.0, halves: None };
+    }
+    let (mut axis, mut low, mut high, magnitude) = longest_side(items);
+    if high - low < 1e-4 * magnitude.max(1e-20) {
+        // The offsets have run out of digits, so measure afresh from one of these particles.
+        let position = |item: &Item| records[item[3].to_bits() as usize];
+        let [origin @ .., _] = position(&items[0]);
+        unit = items.iter().flat_map(|item| (0..3).map(|k| (position(item)[k] - origin[k]).abs())).fold(0.0, f64::max);
+        let factor = 1.0 / unit.max(f64::MIN_POSITIVE);
+        items.iter_mut().for_each(|old| *old = item(records, old[3].to_bits(), origin, factor));
+        (axis, low, high, _) = longest_side(items);
+    }
+    let first_count = if low < high { split(items, axis, low, high) } else { (count / 2).next_multiple_of(LEAF) };
+    let (first, second) = items.split_at_mut(first_count);
+    let halves = if first.len().min(second.len()) >= PARALLEL {
+        rayon::join(|| cut(first, records, unit), || cut(second, records, unit)).into()
+    } else {
+        [cut(first, records, unit), cut(second, records, unit)]
+    };
+    Part { count, size: f64::from(high - low) * unit, halves: Some(Box::new(halves)) }
+}
+
+/// Parts the items near the middle of `low..high` along `axis`, and returns the number in the lower part.
+fn split(items: &mut [Item], axis: usize, low: f32, high: f32) -> usize {
+    let (count, middle) = (items.len(), 0.5 * (low + high));
+    let below = partition(items, axis, middle);
+    let wanted = (below + LEAF / 2) / LEAF * LEAF;
+    // A few outliers are better cut off alone than with some of the bulk.
+    if wanted == below || wanted == 0 || wanted >= count || count - below < LEAF / 2 {
+        return below;
+    }
+    // Gather the items just across the plane beside it, and choose among those; all of that side if they are too few.
+    let moved = wanted.abs_diff(below);
+    let candidates = if wanted > below {
+        let limit = middle + (high - middle) * (2 * moved + 4) as f32 / (count - below) as f32;
+        let near = gather(items, below..count, |item| item[axis] < limit);
+        below..if near >= moved { below + near } else { count }
+    } else {
+        let limit = middle - (middle - low) * (2 * moved + 4) as f32 / below as f32;
+        let near = gather(items, (0..below).rev(), |item| item[axis] >= limit);
+        (if near >= moved { below - near } else { 0 })..below
+    };
+    if wanted < candidates.end {
+        items[candidates.clone()].select_nth_unstable_by(wanted - candidates.start, |a, b| a[axis].total_cmp(&b[axis]));
+    }
+    wanted
+}

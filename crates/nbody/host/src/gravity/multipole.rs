@@ -1,0 +1,307 @@
+//! The launches of the tree method.
+//!
+//! After the upward pass, the targets' tree is descended in batches of consecutive nodes. A batch keeps its lists and
+//! local coefficients only until the batches of its children are done, so their memory does not grow with the problem.
+
+use std::ops::Range;
+
+use device::{Buffer, Device, Host, Kernel};
+use job::Result;
+use kernel::group::LANES;
+use nbody_cpu::CATALOGUE;
+use nbody_kernels::Precision;
+use nbody_kernels::tree::{
+    self, Cell, Estimate, Evaluate, FarField, Geometry, Inherit, LEAF, LISTS, Lists, Moments, Multipole, NearField,
+    Rule, Tree, Walk, Weakest, local_words,
+};
+
+use super::engine::{Evaluation, Set};
+use super::plan::Plan;
+
+/// The first room in a list. It is no multiple of a large power of two, so that lists spread over a cache's sets.
+const FIRST_CAPACITY: usize = 1040;
+
+/// The most entries in the lists of one batch.
+const MOST_ENTRIES: usize = 1 << 26;
+
+struct Kernels<T: Precision> {
+    geometry: Kernel<Geometry<T>>,
+    moments: Kernel<Moments<T>>,
+    estimate: Kernel<Estimate<T>>,
+    weakest: Kernel<Weakest<T>>,
+    walk: Kernel<Walk<T>>,
+    far_field: Kernel<FarField<T>>,
+    inherit: Kernel<Inherit<T>>,
+    evaluate: Kernel<Evaluate<T>>,
+    near_field: Kernel<NearField<T>>,
+}
+
+/// The nodes of a tree on the device.
+struct Nodes<T> {
+    links: Buffer<i32>,
+    cells: Buffer<T>,
+}
+
+impl<T: Precision> Nodes<T> {
+    fn new(device: &Device) -> Result<Self> {
+        Ok(Self { links: device.zeros(0)?, cells: device.zeros(0)? })
+    }
+
+    fn measure(&mut self, device: &Device, geometry: &Kernel<Geometry<T>>, set: &Set<T>) -> Result<()> {
+        let links: Vec<[i32; 6]> = set.topology.links.iter().map(|links| links.words()).collect();
+        self.links = device.upload(links.as_flattened())?;
+        device.reserve(&mut self.cells, links.len() * Cell::<T>::WORDS)?;
+        for level in set.topology.levels.iter().rev() {
+            let (first, cells) = (level.start as i64, self.cells.writable());
+            device.launch(
+                geometry,
+                level.len(),
+                Geometry { first, links: &self.links, particles: &set.particles, cells },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn tree<'a>(&'a self, set: &'a Set<T>) -> Tree<T, Host<'a>> {
+        Tree { links: &self.links, cells: &self.cells, particles: &set.particles }
+    }
+}
+
+/// The lists of consecutive sinks.
+struct Batch {
+    first: usize,
+    capacity: usize,
+    entries: Buffer<i32>,
+    lengths: Buffer<i32>,
+}
+
+/// A batch with its local coefficients.
+type Level<T> = (Batch, Buffer<T>);
+
+impl Batch {
+    fn new(device: &Device) -> Result<Self> {
+        Ok(Self { first: 0, capacity: FIRST_CAPACITY, entries: device.zeros(0)?, lengths: device.zeros(0)? })
+    }
+
+    /// What the root inherits: the sources' root, still to be settled.
+    fn above_root(device: &Device) -> Result<Self> {
+        Ok(Self { first: 0, capacity: 1, entries: device.zeros(LISTS)?, lengths: device.upload(&[0, 0, 1, 0])? })
+    }
+
+    fn lists(&self) -> Lists<Host<'_>> {
+        Lists {
+            first: self.first as i64,
+            capacity: self.capacity as i64,
+            entries: &self.entries,
+            lengths: &self.lengths,
+        }
+    }
+}
+
+pub(super) struct Multipoles<T: Precision> {
+    device: Device,
+    plan: Plan,
+    kernels: Kernels<T>,
+    sources: Nodes<T>,
+    targets: Nodes<T>,
+    multipoles: Buffer<T>,
+    accelerations: Buffer<T>,
+    fields: Buffer<T>,
+    /// The first is above the root, and each of the others serves one level.
+    batches: Vec<Level<T>>,
+}
+
+impl<T: Precision> Multipoles<T> {
+    pub fn new(device: &Device, plan: &Plan) -> Result<Self> {
+        let kernels = Kernels {
+            geometry: Kernel::new(&CATALOGUE, tree::geometry()),
+            moments: Kernel::new(&CATALOGUE, tree::moments(plan.order)),
+            estimate: Kernel::new(&CATALOGUE, tree::estimate()),
+            weakest: Kernel::new(&CATALOGUE, tree::weakest()),
+            walk: Kernel::new(&CATALOGUE, tree::walk()),
+            far_field: Kernel::new(&CATALOGUE, tree::far_field(plan.order)),
+            inherit: Kernel::new(&CATALOGUE, tree::inherit(plan.order)),
+            evaluate: Kernel::new(&CATALOGUE, tree::evaluate(plan.order)),
+            near_field: Kernel::new(&CATALOGUE, tree::near_field(plan.law())),
+        };
+        Ok(Self {
+            device: device.clone(),
+            plan: *plan,
+            kernels,
+            sources: Nodes::new(device)?,
+            targets: Nodes::new(device)?,
+            multipoles: device.zeros(0)?,
+            accelerations: device.zeros(0)?,
+            fields: device.zeros(0)?,
+            batches: vec![(Batch::above_root(device)?, device.zeros(0)?)],
+        })
+    }
+
+    pub fn compute(&mut self, evaluation: &Evaluation<T>) -> Result<()> {
+        let Self { device, plan, kernels, multipoles, accelerations, fields, batches, .. } = self;
+        let Evaluation { sources, targets, .. } = *evaluation;
+        self.sources.measure(device, &kernels.geometry, sources)?;
+        let target_nodes = if std::ptr::eq(sources, targets) {
+            &self.sources
+        } else {
+            self.targets.measure(device, &kernels.geometry, targets)?;
+            &self.targets
+        };
+
+        device.reserve(multipoles, sources.topology.links.len() * Multipole::<T>::words_at(plan.order))?;
+        for level in sources.topology.levels.iter().rev() {
+            let (first, tree) = (level.start as i64, self.sources.tree(sources));
+            device.launch(&kernels.moments, level.len(), Moments { first, tree, multipoles: multipoles.writable() })?;
+        }
+
+        device.reserve(accelerations, targets.topology.links.len())?;
+        let leaves = device.upload(&targets.topology.leaves())?;
+        let estimate = Estimate {
+            sources: self.sources.tree(sources),
+            cells: &target_nodes.cells,
+            leaves: &leaves,
+            count: leaves.len() as i64,
+            accelerations: accelerations.writable(),
+        };
+        device.launch(&kernels.estimate, leaves.len().div_ceil(LANES), estimate)?;
+        for level in targets.topology.levels.iter().rev() {
+            let (first, links) = (level.start as i64, &target_nodes.links);
+            device.launch(
+                &kernels.weakest,
+                level.len(),
+                Weakest { first, links, accelerations: accelerations.writable() },
+            )?;
+        }
+
+        while batches.len() <= targets.topology.levels.len() {
+            batches.push((Batch::new(device)?, device.zeros(0)?));
+        }
+        let source_nodes = &self.sources;
+        let mut descent = Descent {
+            device,
+            plan,
+            kernels,
+            evaluation,
+            source_nodes,
+            target_nodes,
+            multipoles,
+            accelerations,
+            fields,
+        };
+        descent.descend(0..1, batches)
+    }
+}
+
+/// All that stays the same on the way down.
+struct Descent<'a, T: Precision> {
+    device: &'a Device,
+    plan: &'a Plan,
+    kernels: &'a Kernels<T>,
+    evaluation: &'a Evaluation<'a, T>,
+    source_nodes: &'a Nodes<T>,
+    target_nodes: &'a Nodes<T>,
+    multipoles: &'a Buffer<T>,
+    accelerations: &'a Buffer<T>,
+    fields: &'a mut Buffer<T>,
+}
+
+impl<'a, T: Precision> Descent<'a, T> {
+    fn sources(&self) -> Tree<T, Host<'a>> {
+        self.source_nodes.tree(self.evaluation.sources)
+    }
+
+    fn targets(&self) -> Tree<T, Host<'a>> {
+        self.target_nodes.tree(self.evaluation.targets)
+    }
+
+    /// Finishes `sinks` and all below them. Their parents are in `batches[0]`.
+    fn descend(&mut self, mut sinks: Range<usize>, batches: &mut [Level<T>]) -> Result<()> {
+        // On a CPU a batch's lists should stay in cache. A GPU wants enough groups to fill it.
+        let preferred = if self.device.is_cpu() { 256 * self.device.workers() } else { 1 << 14 };
+        while !sinks.is_empty() {
+            let [parents, (batch, locals), ..] = batches else { unreachable!("there is a batch for every level") };
+            let count = sinks.len().min(preferred).min((MOST_ENTRIES / (LISTS * batch.capacity)).max(1));
+            batch.first = sinks.start;
+            if !self.walk(count, &parents.0, batch)? {
+                batch.capacity = 2 * batch.capacity - LANES / 2;
+                continue;
+            }
+            self.evaluate(count, parents, batch, locals)?;
+            let links = &self.evaluation.targets.topology.links[sinks.start..][..count];
+            let end = links[count - 1].first_child + links[count - 1].children;
+            self.descend(links[0].first_child as usize..end as usize, &mut batches[1..])?;
+            sinks.start += count;
+        }
+        Ok(())
+    }
+
+    /// Fills the lists of a batch, and returns whether they had room.
+    fn walk(&self, count: usize, parents: &Batch, batch: &mut Batch) -> Result<bool> {
+        let Self { device, plan, .. } = self;
+        device.reserve(&mut batch.entries, count * LISTS * batch.capacity)?;
+        device.reserve(&mut batch.lengths, count * LISTS)?;
+        let mut overflows = device.zeros(1)?;
+        let arguments = Walk {
+            sources: self.sources(),
+            targets: self.targets(),
+            accelerations: self.accelerations,
+            rule: Rule {
+                order: plan.order as i32,
+                error_share: T::nearest(plan.error_share()),
+                angle: T::nearest(plan.angle()),
+            },
+            parents: parents.lists(),
+            first: batch.first as i64,
+            capacity: batch.capacity as i64,
+            entries: batch.entries.writable(),
+            lengths: batch.lengths.writable(),
+            overflows: overflows.writable(),
+        };
+        device.launch(&self.kernels.walk, count, arguments)?;
+        Ok(overflows.read()?[0] == 0)
+    }
+
+    /// Works off the lists of a batch.
+    fn evaluate(
+        &mut self,
+        count: usize,
+        (parents, parent_locals): &Level<T>,
+        batch: &Batch,
+        locals: &mut Buffer<T>,
+    ) -> Result<()> {
+        let Self { device, kernels, multipoles, .. } = *self;
+        device.reserve(locals, count * local_words(self.plan.order))?;
+        let (sources, targets, lists) = (self.sources(), self.targets(), batch.lists());
+        device.launch(
+            &kernels.far_field,
+            count,
+            FarField { sources, multipoles, targets, lists, locals: locals.writable() },
+        )?;
+        if batch.first > 0 {
+            let arguments = Inherit {
+                targets: self.targets(),
+                first_parent: parents.first as i64,
+                parent_locals,
+                first: batch.first as i64,
+                locals: locals.writable(),
+            };
+            device.launch(&kernels.inherit, count, arguments)?;
+        }
+
+        device.reserve(self.fields, count * 4 * LEAF)?;
+        let (targets, lists, locals) = (self.targets(), batch.lists(), &*locals);
+        device.launch(
+            &kernels.evaluate,
+            [LEAF, count],
+            Evaluate { multipoles, targets, lists, locals, fields: self.fields.writable() },
+        )?;
+        let arguments = NearField {
+            pairs: self.evaluation.pairs(false),
+            sources: self.sources(),
+            target_links: &self.target_nodes.links,
+            lists: batch.lists(),
+            fields: &*self.fields,
+        };
+        Ok(device.launch(&kernels.near_field, [LEAF, count], arguments)?)
+    }
+}

@@ -1,0 +1,78 @@
+//! The equations of N-body gravity, as kernels.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`particle`] | positions and particles as force kernels store them |
+//! | [`pair`] | the softened pair laws, and sums over them |
+//! | [`harmonics`] | solid harmonics, and the translations of the fast multipole method |
+//! | [`tree`] | the passes over a tree: upward, the walk, and downward |
+//! | [`leapfrog`] | kicks, drifts and conserved quantities |
+//!
+//! Force kernels work in `f32` or `f64`, in units where G = 1 and the system's size and mass are at most 1.
+
+pub mod harmonics;
+pub mod leapfrog;
+pub mod pair;
+pub mod particle;
+pub mod tree;
+
+use kernel::{Float, Program};
+use pair::Law;
+
+/// A floating-point type that forces can be computed in.
+pub trait Precision: Float {
+    /// The type's name, which is part of the name of each kernel.
+    const NAME: &'static str;
+    /// Whether a coordinate is the sum of two numbers. Two `f32` resolve 2⁻⁴⁸ of the system's size.
+    const SPLIT: bool;
+    /// No cell's radius is smaller than this, so that expansions can be scaled by it.
+    const SMALLEST_RADIUS: f64;
+    /// The orders of expansion that are compiled.
+    const ORDERS: &'static [usize];
+}
+
+impl Precision for f32 {
+    const NAME: &'static str = "f32";
+    const SPLIT: bool = true;
+    const SMALLEST_RADIUS: f64 = 1e-12;
+    const ORDERS: &'static [usize] = &[4, 5, 6, 8];
+}
+
+impl Precision for f64 {
+    const NAME: &'static str = "f64";
+    const SPLIT: bool = false;
+    const SMALLEST_RADIUS: f64 = 1e-90;
+    const ORDERS: &'static [usize] = &[5, 8];
+}
+
+/// Every kernel of this crate.
+pub fn programs() -> Vec<Program> {
+    fn in_precision<T: Precision>() -> Vec<Program> {
+        let mut programs = vec![
+            particle::arrange::<T>().record(),
+            tree::geometry::<T>().record(),
+            tree::estimate::<T>().record(),
+            tree::weakest::<T>().record(),
+            tree::walk::<T>().record(),
+        ];
+        for law in [Law::Spline, Law::Plummer] {
+            programs.extend([pair::direct::<T>(law).record(), tree::near_field::<T>(law).record()]);
+        }
+        for &order in T::ORDERS {
+            programs.extend([
+                tree::moments::<T>(order).record(),
+                tree::far_field::<T>(order).record(),
+                tree::inherit::<T>(order).record(),
+                tree::evaluate::<T>(order).record(),
+            ]);
+        }
+        programs
+    }
+    let steps = vec![
+        leapfrog::kick().record(),
+        leapfrog::drift().record(),
+        leapfrog::totals().record(),
+        leapfrog::step_limits().record(),
+    ];
+    [steps, in_precision::<f32>(), in_precision::<f64>()].concat()
+}

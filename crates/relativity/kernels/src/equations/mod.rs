@@ -1,0 +1,8 @@
+//! The physics. Nothing here knows of stencils or of memory.
+
+pub mod adm;
+pub mod bssn;
+pub mod constraints;
+pub mod gauge;
+pub mod geometry;
+pub mod radiation;

@@ -1,0 +1,172 @@
+//! The kernels that run over a grid.
+//!
+//! All patches of a level lie in one buffer, variable after variable, and share their strides. A *tile* is a rectangle
+//! in one plane of a patch, and one launch takes a range of a table of tiles. Results on their way from one kernel to
+//! the next lie in *slabs*, which hold a fixed number of rows for each tile of the launch.
+//!
+//! | Module | Kernels |
+//! |---|---|
+//! | `rates` | the right-hand side: staged for CPUs, split for GPUs, and at the boundary |
+//! | `update` | a Runge-Kutta stage, and the conversion of initial data |
+//! | `norms` | the constraints and their sums |
+//! | `ghosts` | packing and unpacking ghost points |
+
+mod ghosts;
+mod norms;
+mod rates;
+mod update;
+
+use std::array::from_fn;
+
+pub use ghosts::{Transfer, pack, unpack};
+use kernel::{Array, Index, Input, Output, Value, Window, arguments, item, when};
+pub use norms::{Constraints, NORMS, TileSums, constraints, tile_sums};
+pub use rates::{
+    BoundaryRates, Differentiate, GPU_SPLIT, Part, RatesPart, StagedRates, boundary_rates, derivatives, rates_part,
+    staged_rates,
+};
+pub use update::{FromAdm, Update, from_adm, update};
+
+use crate::Real;
+use crate::fields::{FIELDS, Fields};
+
+/// The most points along x in a tile.
+pub const TILE_WIDTH: usize = 64;
+
+/// The most rows in a tile.
+pub const TILE_ROWS: usize = 8;
+
+/// The distance between the slots of a slab's row: an odd number of cache lines, so that they use all of a cache's sets.
+pub const PITCH: usize = TILE_WIDTH + 8;
+
+/// A slab of derivatives has this many slots for each variable: the transport, 3 first and 6 second derivatives.
+const SLOTS_PER_FIELD: usize = 10;
+
+/// The slots of a slab of derivatives.
+pub const DERIVATIVE_SLOTS: usize = SLOTS_PER_FIELD * FIELDS;
+
+/// The slots of a slab of rates: one for each variable, and then the Ricci tensor.
+pub const RATE_SLOTS: usize = FIELDS + 6;
+
+/// An entry of a table of tiles.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile<I> {
+    /// Where its first point is in a variable.
+    pub offset: I,
+    /// Its points along x.
+    pub width: I,
+    /// Its points along y.
+    pub rows: I,
+    /// Its first point's indices in the whole grid.
+    pub corner: [I; 3],
+    /// The points in the tiles before it.
+    pub before: I,
+}
+
+impl<I> Tile<I> {
+    /// The record as it is stored.
+    pub fn words(self) -> [I; 7] {
+        let [i, j, k] = self.corner;
+        [self.offset, self.width, self.rows, i, j, k, self.before]
+    }
+}
+
+arguments! {
+    /// The tiles of a launch, and the layout of the variables.
+    pub struct Tiles {
+        /// Records of [`Tile`]s.
+        table: Input<i64>,
+        /// The launch's first tile.
+        first: Value<i64>,
+        /// The distance from one row to the next, from one plane to the next, and from one variable to the next.
+        strides: [Value<i64>; 3],
+    }
+}
+
+impl Tiles {
+    /// Tile number `n` of the launch.
+    fn tile(&self, n: Index) -> Tile<Index> {
+        let [offset, width, rows, i, j, k, before] = self.table.record(self.first + n);
+        Tile { offset, width, rows, corner: [i, j, k], before }
+    }
+
+    /// Runs `body` if items 0 and 1 name a point of tile number `n`.
+    fn at_point_of(&self, n: Index, body: impl FnOnce(Site)) {
+        let tile = self.tile(n);
+        when(item(0).lt(tile.width) & item(1).lt(tile.rows), || {
+            body(Site { strides: self.strides, tile, n, x: item(0), y: item(1) })
+        });
+    }
+
+    /// Runs `body` at the point that the three items name.
+    fn at_point(&self, body: impl FnOnce(Site)) {
+        self.at_point_of(item(2), body);
+    }
+}
+
+/// Point (x, y) of tile number `n` of a launch.
+#[derive(Clone, Copy)]
+struct Site {
+    strides: [Index; 3],
+    tile: Tile<Index>,
+    n: Index,
+    x: Index,
+    y: Index,
+}
+
+impl Site {
+    fn offset(self) -> Index {
+        self.tile.offset + self.y * self.strides[0] + self.x
+    }
+
+    /// The variables `first` to `first + count − 1` within `reach` of the point, as `[variable, x, y, z]`.
+    fn around<const WRITABLE: bool>(
+        self,
+        grid: Array<f64, WRITABLE>,
+        first: Index,
+        count: usize,
+        reach: i64,
+    ) -> Window<f64, 4, WRITABLE> {
+        let [row, plane, field] = self.strides;
+        let near = |stride: Index| (stride, -reach..=reach);
+        grid.window(
+            first * field + self.offset(),
+            [(field, 0..=count as i64 - 1), near(1.into()), near(row), near(plane)],
+        )
+    }
+
+    fn read<const WRITABLE: bool>(self, grid: Array<f64, WRITABLE>) -> Fields {
+        let here = self.around(grid, 0.into(), FIELDS, 0);
+        Fields::from_fn(|field| here.get([field as i64, 0, 0, 0]))
+    }
+
+    fn write(self, grid: Output<f64>, fields: Fields) {
+        let here = self.around(grid, 0.into(), FIELDS, 0);
+        (0..).zip(fields.to_array()).for_each(|(field, value)| here.set([field, 0, 0, 0], value));
+    }
+
+    /// The point's `count` slots from `first` on, in a slab with `slots` slots.
+    fn slots<const WRITABLE: bool>(
+        self,
+        slab: Array<f64, WRITABLE>,
+        slots: usize,
+        first: Index,
+        count: usize,
+    ) -> Window<f64, 1, WRITABLE> {
+        let row = self.n * TILE_ROWS as i64 + self.y;
+        slab.window(
+            (row * slots as i64 + first) * PITCH as i64 + self.x,
+            [((PITCH as i64).into(), 0..=count as i64 - 1)],
+        )
+    }
+
+    fn rates<const WRITABLE: bool>(self, slab: Array<f64, WRITABLE>) -> Window<f64, 1, WRITABLE> {
+        self.slots(slab, RATE_SLOTS, 0.into(), RATE_SLOTS)
+    }
+
+    /// The coordinates, given those of the grid's point (0, 0, 0).
+    fn position(self, origin: [Real; 3], spacing: Real) -> [Real; 3] {
+        let within = [self.x, self.y, 0.into()];
+        from_fn(|i| origin[i] + spacing * (self.tile.corner[i] + within[i]).cast::<f64>())
+    }
+}

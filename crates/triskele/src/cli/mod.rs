@@ -1,0 +1,78 @@
+//! The command line, which is the only part of Triskele that writes to the terminal.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `arguments` | the commands and their options |
+//! | `terminal` | notes, progress and summaries |
+//! | `hardware` | `devices` and `bench` |
+
+mod arguments;
+mod hardware;
+mod terminal;
+
+use std::path::Path;
+
+pub use arguments::Arguments;
+use arguments::{Command, Forces, Nbody};
+use serde_json::{Value, json};
+use terminal::Terminal;
+use triskele::job::{Destination, Error, Observer, Result, RunFile};
+use triskele::nbody::settings::GravitySettings;
+use triskele::{examples, nbody};
+
+/// Does what the arguments ask, on a pool of threads.
+pub fn execute(arguments: Arguments) -> Result<()> {
+    let threads = arguments.threads.map_or(0, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
+    pool.map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?.install(|| dispatch(arguments))
+}
+
+fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
+    let terminal = Terminal::new(json);
+    match command {
+        Command::Run { file, out, set } => {
+            let file = RunFile::read(&file, &set)?;
+            let destination =
+                out.map_or_else(|| Destination::Numbered(Path::new("runs").join(file.stem())), Destination::Exactly);
+            let outcome = triskele::run(&file, &device.open()?, &destination, &terminal)?;
+            terminal.summary(&outcome.summary);
+            terminal.note(&format!("the results are in {}", outcome.folder.display()));
+        }
+        Command::Example { name: Some(name) } => {
+            let example = examples::find(&name)?;
+            terminal.line(example.text.trim_end());
+            terminal.json(&json!({ "name": example.name, "text": example.text }));
+        }
+        Command::Example { name: None } => {
+            examples::ALL
+                .iter()
+                .for_each(|example| terminal.line(&format!("{:<20}{}", example.name, example.description())));
+            terminal
+                .json(&examples::ALL.iter().map(|example| (example.name, example.description())).collect::<Value>());
+        }
+        Command::Devices { verify } => hardware::devices(device, verify, &terminal)?,
+        Command::Bench { name } => hardware::bench(&device.open()?, name.as_deref(), &terminal)?,
+        Command::Nbody(Nbody::Forces(Forces {
+            snapshot,
+            out,
+            method,
+            tolerance,
+            softening,
+            softening_law,
+            g,
+            isolated,
+        })) => {
+            let usual = GravitySettings::default();
+            let settings = GravitySettings {
+                method: method.unwrap_or(usual.method),
+                tolerance: tolerance.unwrap_or(usual.tolerance),
+                softening_law: softening_law.unwrap_or(usual.softening_law),
+                softening: softening.unwrap_or(usual.softening),
+                isolated,
+                ..usual
+            };
+            terminal.summary(&json!(nbody::write_forces(&snapshot, &out, &settings, g, &device.open()?, &terminal)?));
+        }
+    }
+    Ok(())
+}

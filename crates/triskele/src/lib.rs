@@ -1,0 +1,60 @@
+//! Triskele: three solvers on one kernel layer.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`nbody`] | gravity of many particles |
+//! | [`relativity`] | black holes and gravitational waves |
+//! | [`deltaf`] | viscous corrections from kinetic theory |
+//! | [`job`] | run files, output folders and errors |
+//! | [`device`], [`cluster`] | where the work is done |
+//! | [`kernel`] | the language in which equations are written |
+//! | [`examples`] | the built-in run files |
+//!
+//! Kernels are hundreds of times slower unoptimised. Give your own `dev` profile `opt-level = 1` or more.
+//!
+//! ```
+//! use triskele::job::{Destination, RunFile, Silent};
+//!
+//! let text = triskele::examples::find("pions-and-nucleons")?.text;
+//! let file = RunFile::new("gas.toml".as_ref(), text.into(), &["gas.temperature=0.15".into()])?;
+//! # let folder = tempfile::tempdir().unwrap();
+//! let destination = Destination::Exactly(folder.path().into());
+//! let outcome = triskele::run(&file, &triskele::device::Device::cpu(), &destination, &Silent)?;
+//! assert_eq!(outcome.summary["converged"], true);
+//! # Ok::<(), triskele::job::Error>(())
+//! ```
+
+pub mod examples;
+
+use device::Device;
+use device::verify::Check;
+use job::bench::Benchmark;
+use job::{Destination, Observer, Outcome, Result, RunFile};
+pub use {cluster, deltaf, device, job, kernel, nbody, relativity};
+
+/// Runs a run file with the solver that it names.
+pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer: &dyn Observer) -> Result<Outcome> {
+    match file.problem()?.as_str() {
+        "nbody" => job::run::<nbody::Run>(file, device, destination, observer),
+        "relativity" => job::run::<relativity::Run>(file, device, destination, observer),
+        "deltaf" => job::run::<deltaf::Run>(file, device, destination, observer),
+        other => Err(file
+            .error("problem", format!("unknown problem `{other}`"))
+            .fix("use \"nbody\", \"relativity\" or \"deltaf\"")),
+    }
+}
+
+/// Computations that between them run every kernel.
+pub fn checks() -> Vec<Check> {
+    [conformance::checks(), nbody::checks(), relativity::checks(), deltaf::checks()].into_iter().flatten().collect()
+}
+
+/// Every benchmark.
+pub fn benchmarks() -> Vec<Benchmark> {
+    [nbody::benchmarks(), relativity::benchmarks(), deltaf::benchmarks()].into_iter().flatten().collect()
+}
+
+/// Every kernel.
+pub fn programs() -> Vec<kernel::Program> {
+    [conformance::kernels::programs(), nbody::programs(), relativity::programs(), deltaf::programs()].concat()
+}

@@ -55,9 +55,15 @@ def build(folder: Path, order: int) -> Path:
     subprocess.run([sys.executable, "generate.py"], cwd=folder, check=True, capture_output=True)
 
     step = next(project.rglob("MoL_step_forward_in_time.c"))
-    step.write_text("#include <omp.h>\n" + replaced(step.read_text(), r"Ricci_eval\([^;]*;\s*rhs_eval\([^;]*;", CLOCKED_RHS))
+    step.write_text(
+        "#include <omp.h>\n" + replaced(step.read_text(), r"Ricci_eval\([^;]*;\s*rhs_eval\([^;]*;", CLOCKED_RHS)
+    )
     main = project / "main.c"
-    main.write_text("#include <omp.h>\n" + replaced(main.read_text(), r"MoL_step_forward_in_time\([^;]*;", CLOCKED_STEP))
+    main.write_text(
+        "#include <omp.h>\n" + replaced(main.read_text(), r"MoL_step_forward_in_time\([^;]*;", CLOCKED_STEP)
+    )
+    makefile = project / "Makefile"
+    makefile.write_text(replaced(makefile.read_text(), r"-O2 -march=native", "-O3 -march=native"))
     subprocess.run(["make", "-j2"], cwd=project, check=True, capture_output=True)
     return program
 
@@ -66,7 +72,9 @@ def shortest_times(program: Path) -> dict[str, float]:
     """The shortest right-hand side and the shortest step, in seconds."""
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     output = subprocess.run([program], cwd=program.parent, env=environment, check=True, capture_output=True, text=True)
-    return {what: min(map(float, re.findall(rf"^{what} (\S+)$", output.stdout, re.MULTILINE))) for what in ("RHS", "STEP")}
+    return {
+        what: min(map(float, re.findall(rf"^{what} (\S+)$", output.stdout, re.MULTILINE))) for what in ("RHS", "STEP")
+    }
 
 
 def main() -> None:

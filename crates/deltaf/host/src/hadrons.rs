@@ -80,11 +80,11 @@ fn number(field: &str) -> std::result::Result<f64, String> {
 /// A species, whether it is a baryon, and its number of decays.
 fn particle(fields: &[&str]) -> std::result::Result<(Species, bool, usize), String> {
     let [code, name, rest @ ..] = fields else { return Err(wrong_count(fields)) };
-    let numbers: Vec<f64> =
-        rest.iter()
-            .map(|field| number(field))
-            .collect::<std::result::Result<_, _>>()
-            .map_err(|cause| if fields.len() == PARTICLE_FIELDS { cause } else { wrong_count(fields) })?;
+    let numbers: Vec<f64> = rest
+        .iter()
+        .map(|field| number(field))
+        .collect::<std::result::Result<_, _>>()
+        .map_err(|cause| if fields.len() == PARTICLE_FIELDS { cause } else { wrong_count(fields) })?;
     let &[mass, _width, degeneracy, baryon, strange, charm, bottom, _isospin, _charge, decays] = &numbers[..] else {
         return Err(wrong_count(fields));
     };

@@ -16,7 +16,8 @@
 //!
 //! let pions = Species::new("pion", 0.14, 3.0, Statistics::Bose);
 //! let gas = Gas::new(0.165, vec![pions], CrossSections::Constant(30.0))?;
-//! let shear = Solver::new(&device::Device::cpu(), &gas)?.solve(Channel::Shear, 1e-8)?;
+//! let solver = Solver::new(&device::Device::cpu(), &gas)?;
+//! let shear = solver.solve(Channel::Shear, 1e-8)?;
 //! assert!(shear.error < 1e-8 * shear.viscosity);
 //! # Ok::<(), job::Error>(())
 //! ```

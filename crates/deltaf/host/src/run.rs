@@ -141,8 +141,9 @@ impl Problem for Run {
                 .note("the finest basis and grid did not reach the tolerance; the summary has the errors that remain");
         }
 
+        let enthalpy = solver.enthalpy();
         // The democratic Grad ansatz is χ = η p²/((e + P) T²).
-        let grad = |p: f64| shear.viscosity * HBAR_C * (p / gas.temperature()).powi(2) / solver.enthalpy();
+        let grad = |p: f64| shear.viscosity * HBAR_C * (p / gas.temperature()).powi(2) / enthalpy;
         let mut table =
             folder.table(TABLE, &["species", "pdg", "mass", "p", "chi_shear", "chi_bulk", "shear_over_grad"])?;
         for ((species, shear), bulk) in gas.species().iter().zip(shear.chi(&momenta)?).zip(bulk.chi(&momenta)?) {
@@ -165,7 +166,7 @@ impl Problem for Run {
             zeta: bulk.viscosity,
             zeta_error: bulk.error,
             converged,
-            enthalpy: solver.enthalpy(),
+            enthalpy,
             species: gas.species().len(),
             distinct_species: solver.components(),
             shear_functions: shear.functions(),

@@ -127,7 +127,7 @@ pub fn prefetch<T>(array: *mut T, index: i64) {
     // SAFETY: a prefetch reads nothing, and never faults.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
             array.wrapping_offset(index as isize).cast(),
         );
     }

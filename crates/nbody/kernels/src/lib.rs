@@ -56,7 +56,11 @@ pub fn programs() -> Vec<Program> {
             tree::walk::<T>().record(),
         ];
         for law in [Law::Spline, Law::Plummer] {
-            programs.extend([pair::direct::<T>(law).record(), tree::near_field::<T>(law).record()]);
+            programs.extend([
+                pair::direct::<T>(law).record(),
+                pair::spot_check::<T>(law).record(),
+                tree::near_field::<T>(law).record(),
+            ]);
         }
         for &order in T::ORDERS {
             programs.extend([

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use kernel::math::polynomial;
-use kernel::{Definition, Index, Output, Value, Variable, arguments, for_range, for_step, item, when};
+use kernel::{Definition, Index, Input, Output, Value, Variable, arguments, for_range, for_step, item, when};
 
 use crate::Precision;
 use crate::particle::{Arranged, Particle, Vector, norm2};
@@ -57,11 +57,6 @@ fn newton<T: Precision>(mass: Value<T>, inverse_r: Value<T>) -> [Value<T>; 2] {
 /// The acceleration and −φ at a point: four numbers that add up over sources.
 pub type Field<T> = [Value<T>; 4];
 
-/// The field of a source at `separation`, from its −φ and a/r.
-fn along<T: Precision>([x, y, z]: Vector<T>, [depth, pull]: [Value<T>; 2]) -> Field<T> {
-    [pull * x, pull * y, pull * z, depth]
-}
-
 arguments! {
     /// What a sum over pairs reads, and where its result goes.
     pub struct Pairs<T: Precision> {
@@ -83,9 +78,10 @@ arguments! {
         forces: Output<f64>,
         /// The smallest mass that is not zero.
         lightest: Value<T>,
-        /// The relative error that the rounding of positions may cause.
+        /// The relative error that rounding may cause.
         rounding_allowed: Value<T>,
-        /// Counts the targets whose result is not finite, or may be spoilt by that rounding.
+        /// Counts the targets whose result is not finite or has a neighbour too near to resolve, and then those whose
+        /// terms cancel too far for this precision.
         doubts: Output<i32>,
     }
 
@@ -98,7 +94,27 @@ arguments! {
         /// The square of their longest reach of softening.
         reach2: Value<T>,
     }
+
+    /// The arguments of [`spot_check`].
+    pub struct SpotCheck<T: Precision> {
+        /// The particles, and the forces to check.
+        pairs: Pairs<T>,
+        /// The targets to check them at.
+        chosen: Input<i32>,
+        /// The number of sources.
+        count: Value<i64>,
+        /// The square of their longest reach of softening.
+        reach2: Value<T>,
+        /// For each tile and each of [`SPOTS`] targets, a share of the exact acceleration and then the one to check.
+        results: Output<f64>,
+    }
 }
+
+/// The most targets of a [`spot_check`].
+pub const SPOTS: usize = 64;
+
+/// Direct sums take this many sources at a time, which stay in a core's cache.
+pub const SOURCE_TILE: usize = 1 << 13;
 
 /// The sum of the fields at one target. Each block of sources is added plainly, and the blocks with Kahan's
 /// compensation.
@@ -112,6 +128,8 @@ pub struct PairSum<'a, T: Precision> {
     close2: Value<T>,
     total: [Variable<T>; 4],
     lost: [Variable<T>; 4],
+    /// Σ m/r³ over distant and over close pairs, which tells how much rounding can do.
+    tides: [Variable<T>; 2],
 }
 
 impl<'a, T: Precision> PairSum<'a, T> {
@@ -128,27 +146,30 @@ impl<'a, T: Precision> PairSum<'a, T> {
             close2,
             total: first.map(Variable::new),
             lost: from_fn(|_| Variable::zero()),
+            tides: from_fn(|_| Variable::zero()),
         }
     }
 
-    /// The field of a source that may be within reach of softening.
-    fn close_field(&self, source: Particle<T>) -> Field<T> {
-        let separation = self.target.position.to(source.position);
-        let (r2, reach2) = (norm2(separation), self.target.reach2.max(source.reach2));
+    /// −φ and a/r of a source at the squared distance `r2`, which may be within reach of softening.
+    fn softened(&self, source: Particle<T>, r2: Value<T>) -> [Value<T>; 2] {
+        let reach2 = self.target.reach2.max(source.reach2);
         if self.law == Law::Plummer {
-            return along(separation, newton(source.mass, (r2 + self.pairs.softening_share * reach2).rsqrt()));
+            return newton(source.mass, (r2 + self.pairs.softening_share * reach2).rsqrt());
         }
         let strength = newton(source.mass, r2.rsqrt()).map(Variable::new);
         when(r2.le(reach2), || {
             strength.iter().zip(spline(r2, reach2)).for_each(|(part, unit)| part.set(source.mass * unit))
         });
-        along(separation, strength.map(Variable::get))
+        strength.map(Variable::get)
     }
 
     /// Adds a block of a few dozen sources, whose softening has the squared reach `reach2` or less.
     pub fn add_block(&self, sources: Range<Index>, reach2: Value<T>) {
         let block = self.lost.map(|lost| Variable::new(lost.get()));
-        let add = |field: Field<T>| block.iter().zip(field).for_each(|(sum, term)| sum.increase(term));
+        let add = |[x, y, z]: Vector<T>, [depth, pull]: [Value<T>; 2], tide: Variable<T>| {
+            block.iter().zip([pull * x, pull * y, pull * z, depth]).for_each(|(sum, term)| sum.increase(term));
+            tide.increase(pull.rounded());
+        };
         // Most pairs are farther apart than this. They are Newtonian, and need only the leading parts of positions.
         let close2 = self.close2.max(reach2);
         for_range(sources, |index| {
@@ -156,11 +177,14 @@ impl<'a, T: Precision> PairSum<'a, T> {
             let separation = self.target.position.roughly_to(source.position);
             let r2 = norm2(separation);
             let is_distant = r2.gt(close2);
-            add(along(separation, newton(source.mass, is_distant.select(r2.rsqrt(), 0.0))));
+            add(separation, newton(source.mass, is_distant.select(r2.rsqrt(), 0.0)), self.tides[0]);
             when(!is_distant, || {
                 let is_self =
                     self.pairs.exclude_self.equals(1) & self.pairs.sources.order.get(index).equals(self.identity);
-                when(!is_self & source.mass.gt(0.0), || add(self.close_field(source)));
+                when(!is_self & source.mass.gt(0.0), || {
+                    let separation = self.target.position.to(source.position);
+                    add(separation, self.softened(source, norm2(separation)), self.tides[1]);
+                });
             });
         });
         for k in 0..4 {
@@ -170,24 +194,36 @@ impl<'a, T: Precision> PairSum<'a, T> {
         }
     }
 
+    /// Adds any number of sources.
+    fn add_range(&self, Range { start, end }: Range<Index>, reach2: Value<T>) {
+        const BLOCK: usize = 64;
+        for_step(start..end, BLOCK, |first| self.add_block(first..end.min(first + BLOCK as i64), reach2));
+    }
+
+    /// The acceleration and the potential in the user's units.
+    fn result(&self) -> Field<f64> {
+        let unit = |k: usize| if k < 3 { self.pairs.acceleration_unit } else { -self.pairs.potential_unit };
+        from_fn(|k| (self.total[k].get().cast::<f64>() + self.lost[k].get().cast::<f64>()) * unit(k))
+    }
+
+    /// Counts this target if rounding may have spoilt its field.
+    fn voice_doubts(&self, [x, y, z, depth]: Field<T>) {
+        let (Self { pairs, target, .. }, [distant, close]) = (self, self.tides.map(Variable::get));
+        let (size, blur) = (x.abs() + y.abs() + z.abs(), target.position.leading_error());
+        // No neighbour is nearer than lightest/|φ|, nor does one within the softening act as if it were.
+        let nearest = (pairs.lightest / depth).max(0.1 * (target.reach2 * pairs.softening_share).sqrt());
+        let is_resolved = (size + depth).lt(f64::INFINITY) & (blur * T::EPSILON).le(pairs.rounding_allowed * nearest);
+        // Errors of position partly cancel. The terms add up in size to Σ m/r², which is at most √(Σ m/r³ Σ m/r).
+        let noise = 0.25 * blur * distant + T::EPSILON * (distant + close).sqrt() * depth.sqrt();
+        for (kind, is_doubtful) in (0..).zip([!is_resolved, noise.gt(pairs.rounding_allowed * size)]) {
+            when(is_doubtful, || _ = pairs.doubts.atomic_add(kind.into(), 1.into()));
+        }
+    }
+
     /// Writes the result in the user's units and order.
     pub fn deliver(self) {
-        let Self { pairs, target, .. } = self;
-        let field = self.total.map(Variable::get);
-        // No neighbour is nearer than lightest/|φ|, nor does one within the softening act as if it were.
-        let nearest = (pairs.lightest / field[3]).max(0.1 * (target.reach2 * pairs.softening_share).sqrt());
-        let is_finite = field.into_iter().map(Value::abs).sum::<Value<T>>().lt(f64::INFINITY);
-        when(
-            !(is_finite & (target.position.leading_error() * T::EPSILON).le(pairs.rounding_allowed * nearest)),
-            || {
-                pairs.doubts.atomic_add(0.into(), 1.into());
-            },
-        );
-
-        let unit = |k: usize| if k < 3 { pairs.acceleration_unit } else { -pairs.potential_unit };
-        let result: [Variable<f64>; 4] =
-            from_fn(|k| Variable::new((field[k].cast::<f64>() + self.lost[k].get().cast::<f64>()) * unit(k)));
-        let index = self.identity.cast();
+        self.voice_doubts(self.total.map(Variable::get));
+        let (pairs, result, index) = (self.pairs, self.result().map(Variable::new), self.identity.cast());
         when(pairs.accumulate.equals(1), || {
             result.iter().zip(pairs.forces.record::<4>(index)).for_each(|(sum, before)| sum.increase(before));
         });
@@ -197,13 +233,20 @@ impl<'a, T: Precision> PairSum<'a, T> {
 
 /// Direct summation: each item is a target, and feels a range of sources.
 pub fn direct<T: Precision>(law: Law) -> Definition<Direct<T>> {
-    const BLOCK: usize = 64;
-    Definition::map(
-        format!("direct_{}_{}", law.name(), T::NAME),
-        move |Direct { pairs, range: [start, end], reach2 }: Direct<T>| {
-            let sum = PairSum::new(&pairs, law, item(0), [Value::zero(); 4]);
-            for_step(start..end, BLOCK, |first| sum.add_block(first..end.min(first + BLOCK as i64), reach2));
-            sum.deliver();
-        },
-    )
+    Definition::map(format!("direct_{}_{}", law.name(), T::NAME), move |args: Direct<T>| {
+        let sum = PairSum::new(&args.pairs, law, item(0), [Value::zero(); 4]);
+        sum.add_range(args.range[0]..args.range[1], args.reach2);
+        sum.deliver();
+    })
+}
+
+/// Direct summation at a few targets whose forces are already there. The items are the target and the tile of sources.
+pub fn spot_check<T: Precision>(law: Law) -> Definition<SpotCheck<T>> {
+    Definition::map(format!("spot_check_{}_{}", law.name(), T::NAME), move |args: SpotCheck<T>| {
+        let (spot, start) = (item(0), item(1) * SOURCE_TILE as i64);
+        let sum = PairSum::new(&args.pairs, law, args.chosen.get(spot).cast(), [Value::zero(); 4]);
+        sum.add_range(start..args.count.min(start + SOURCE_TILE as i64), args.reach2);
+        let both = [sum.result(), args.pairs.forces.record(sum.identity.cast())];
+        args.results.set_record(item(1) * SPOTS as i64 + spot, both.as_flattened());
+    })
 }

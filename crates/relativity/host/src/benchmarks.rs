@@ -1,4 +1,4 @@
-//! Timings of the right-hand side and of whole steps, for two holes in a grid with a radiative boundary.
+//! Timings of the right-hand side and of whole steps, for two holes.
 
 use cluster::Cluster;
 use device::Device;
@@ -10,10 +10,10 @@ use crate::initial::{Puncture, brill_lindquist};
 use crate::mesh::{Boundary, Grid};
 use crate::scheme::{Order, Scheme};
 
-/// Both figures include the work on the boundary's layers, and count only the points inside it.
+/// The right-hand side is that of the interior alone. A step includes a radiative boundary, whose points are not counted.
 fn measure(device: &Device, order: Order, side: usize, whole_step: bool) -> Result<Measurement> {
     let holes = [0.5, -0.5].map(|z| Puncture { bare_mass: 0.5, position: [0.0, 0.0, z] });
-    let grid = Grid::new([side; 3], 15.0 / 64.0, Boundary::Radiative);
+    let grid = Grid::new([side; 3], 15.0 / 64.0, if whole_step { Boundary::Radiative } else { Boundary::Periodic });
     let mut evolution = Evolution::new(device, &Cluster::single(), grid, Scheme::moving_punctures(order), |x| {
         brill_lindquist(&holes, x)
     })?;

@@ -150,8 +150,35 @@ impl Evolution {
     }
 
     /// Calls `visit(index, variables)` for each point of `region` that this rank evolves, patch by patch.
-    pub fn for_each_point(&self, region: Region, mut visit: impl FnMut([i64; 3], Fields<f64>)) -> Result<()> {
-        let variables = self.variables.read()?;
+    pub fn for_each_point(&self, region: Region, visit: impl FnMut([i64; 3], Fields<f64>)) -> Result<()> {
+        self.visit(&self.variables, region, visit)
+    }
+
+    /// The same for the time derivatives of the variables.
+    pub fn for_each_rate(&mut self, region: Region, visit: impl FnMut([i64; 3], Fields<f64>)) -> Result<()> {
+        let Self { device, operator, slabs, update, variables, work: [sum, first, _], .. } = self;
+        // A running sum that starts from zero with the weight 1 is the rate itself.
+        let (zeros, mut tally) = (device.zeros(variables.len())?, device.zeros(1)?);
+        let (next, sum, failures) = (first.writable(), sum.writable(), tally.writable());
+        operator.rates(device, slabs, variables, |device, span, rates| {
+            let arguments = Update {
+                tiles: span.tiles(),
+                rates,
+                base: &zeros,
+                step: 0.0,
+                next,
+                weight: 1.0,
+                restart: 1,
+                sum,
+                failures,
+            };
+            device.launch(update, span.extent(), arguments)
+        })?;
+        self.visit(&self.work[0], region, visit)
+    }
+
+    fn visit(&self, buffer: &Buffer<f64>, region: Region, mut visit: impl FnMut([i64; 3], Fields<f64>)) -> Result<()> {
+        let variables = buffer.read()?;
         for (patch, evolved) in self.evolved() {
             for index in evolved.intersection(region).indices() {
                 let offset = self.layout.offset(patch, index);

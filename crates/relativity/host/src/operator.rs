@@ -5,8 +5,8 @@ use relativity_cpu::CATALOGUE;
 use relativity_kernels::equations::gauge::Gauge;
 use relativity_kernels::fields::{FIELD, FIELDS};
 use relativity_kernels::grid::{
-    self, BoundaryRates, Constraints, DERIVATIVE_SLOTS, Differentiate, GPU_SPLIT, NORMS, PITCH, RATE_SLOTS, RatesPart,
-    StagedRates, TILE_ROWS, TileSums,
+    self, BoundaryRates, Constraints, DERIVATIVE_SLOTS, Differentiate, GPU_SPLIT, NORMS, PITCH, RATE_SLOTS,
+    ROWS_PER_ITEM, RatesPart, StagedRates, TILE_ROWS, TileSums,
 };
 use relativity_kernels::stencil::Differences;
 
@@ -107,7 +107,7 @@ impl Operator {
             with_first: with_first as i64,
             derivatives: slab.writable(),
         };
-        device.launch(&self.derivatives, [width, rows, tiles * FIELDS], arguments)
+        device.launch(&self.derivatives, [width, rows.div_ceil(ROWS_PER_ITEM), tiles * FIELDS], arguments)
     }
 
     /// Computes the rates of all evolved points, and hands each span's slab to `take` while it is still in cache.

@@ -101,6 +101,8 @@ impl<F: Fn([i64; 3]) -> Real> Stencil<'_, F> {
     pub fn second(&self) -> Sym3 {
         let half = self.order.reach() - 1;
         Sym3::from_fn(|i, j| {
+            // With y outermost, neighbouring rows can share the inner differences.
+            let (i, j) = if i == 1 { (j, i) } else { (i, j) };
             let at = |k: i64, l: i64| (self.at)(from_fn(|axis| i64::from(axis == i) * k + i64::from(axis == j) * l));
             if i == j {
                 even(half, |k| weight(-half..=half, k, 2), self.along(i))

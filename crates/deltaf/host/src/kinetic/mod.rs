@@ -101,17 +101,6 @@ impl Solver {
         for &level in &LEVELS[1..] {
             let finer = self.attempt(&bases, &source, channel, level)?;
             (error, best) = (finer.error(&best), finer);
-            if std::env::var("TRACE").is_ok() {
-                eprintln!(
-                    "{level:?} {:.14e} err {:.1e} {:?}",
-                    best.gains.iter().sum::<f64>(),
-                    error / best.gains.iter().sum::<f64>(),
-                    best.gains
-                        .iter()
-                        .map(|g| (g / best.gains.iter().sum::<f64>()).log10().round() as i32)
-                        .collect::<Vec<_>>()
-                );
-            } //DEBUG
             if error <= tolerance * best.gains.iter().sum::<f64>() {
                 break;
             }

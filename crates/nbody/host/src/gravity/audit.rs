@@ -23,16 +23,20 @@ pub fn percentile(values: &[f64], share: f64) -> f64 {
     sorted.get(((share * sorted.len() as f64).ceil() as usize).max(1) - 1).copied().unwrap_or(0.0)
 }
 
+/// Up to `count` indices below `total`: a random one from each of that many equal stretches.
+pub(super) fn sample(total: usize, count: usize) -> Vec<u32> {
+    let (count, mut random) = (count.min(total), job::random::Stream::new(0, 0));
+    let pick = |n: usize| {
+        let (start, end) = (n * total / count, (n + 1) * total / count);
+        (start + (random.uniform() * (end - start) as f64) as usize) as u32
+    };
+    (0..count).map(pick).collect()
+}
+
 impl Gravity {
     /// The relative errors of `forces` at up to `count` random particles, against direct summation in `f64`.
     pub fn sample_errors(&self, bodies: &Bodies, forces: &[Force], count: usize) -> Result<Vec<f64>> {
-        // One particle from each of `count` equal stretches.
-        let (total, count) = (bodies.len(), count.min(bodies.len()));
-        let pick = |n: usize| {
-            let (start, end) = (n * total / count, (n + 1) * total / count);
-            (start + (job::random::Stream::new(0, n as u64).uniform() * (end - start) as f64) as usize) as u32
-        };
-        self.errors_at(bodies, forces, &(0..count).map(pick).collect::<Vec<_>>())
+        self.errors_at(bodies, forces, &sample(bodies.len(), count))
     }
 
     /// The relative errors of `forces` at the particles with these indices, against direct summation in `f64`.

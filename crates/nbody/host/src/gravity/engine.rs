@@ -1,20 +1,21 @@
-//! The launches in one precision: arranging the particles, and direct summation.
+//! The launches in one precision: arranging the particles, direct summation, and the spot check of the tree.
 
 use device::{Buffer, Device, Host, Kernel, Writable};
 use job::Result;
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::Precision;
-use nbody_kernels::pair::{self, Direct, Pairs};
+use nbody_kernels::pair::{self, Direct, Pairs, SOURCE_TILE, SPOTS, SpotCheck};
 use nbody_kernels::particle::{self, Arrange, Arranged, Particle};
 
+use super::audit::sample;
 use super::build::Topology;
 use super::frame::Frame;
 use super::multipole::Multipoles;
 use super::plan::{Method, Plan};
-use super::{Bodies, Request, Targets};
+use super::{Bodies, Force, Request, Targets, relative_errors};
 
-/// Direct summation takes this many sources at a time, which stay in a core's cache.
-const SOURCE_TILE: usize = 1 << 13;
+/// How often the tree's opening rule is tightened after a failed spot check. What is left then is rounding.
+const MOST_TIGHTENINGS: usize = 3;
 
 /// Sources or targets, in the order and the units of the kernels.
 pub(super) struct Set<T> {
@@ -63,6 +64,43 @@ impl<T: Precision> Evaluation<'_, T> {
             doubts: self.doubts,
         }
     }
+
+    /// The square of the sources' longest reach of softening.
+    fn reach2(&self) -> T {
+        T::nearest((self.request.sources.largest_softening * self.plan.reach() / self.frame.length).powi(2))
+    }
+
+    fn sum_directly(&self, device: &Device, kernel: &Kernel<Direct<T>>) -> Result<()> {
+        let (count, reach2) = (self.sources.count, self.reach2());
+        let tile = if device.is_cpu() { SOURCE_TILE } else { count };
+        for first in (0..count).step_by(tile) {
+            let range = [first as i64, count.min(first + tile) as i64];
+            device.launch(kernel, self.targets.count, Direct { pairs: self.pairs(first > 0), range, reach2 })?;
+        }
+        Ok(())
+    }
+
+    /// The second largest relative error among targets spread through the tree. The largest may lie where the force is
+    /// near zero.
+    fn spot_error(&self, device: &Device, kernel: &Kernel<SpotCheck<T>>) -> Result<f64> {
+        let (chosen, tiles) = (sample(self.targets.count, SPOTS), self.sources.count.div_ceil(SOURCE_TILE));
+        let (chosen, mut results) = (&device.upload(bytemuck::cast_slice(&chosen))?, device.zeros(tiles * SPOTS * 8)?);
+        let (count, reach2) = (self.sources.count as i64, self.reach2());
+        device.launch(
+            kernel,
+            [chosen.len(), tiles],
+            SpotCheck { pairs: self.pairs(false), chosen, count, reach2, results: results.writable() },
+        )?;
+        let results = results.read()?;
+        let results: &[[[Force; 2]; SPOTS]] = bytemuck::cast_slice(&results);
+        let compared = |spot: usize| {
+            let acceleration = [0, 1, 2].map(|k| results.iter().map(|tile| tile[spot][0].acceleration[k]).sum());
+            (results[0][spot][1], Force { acceleration, potential: 0.0 })
+        };
+        let mut errors = relative_errors((0..chosen.len()).map(compared));
+        errors.sort_by(f64::total_cmp);
+        Ok(errors[errors.len().saturating_sub(2)])
+    }
 }
 
 pub(super) struct Engine<T: Precision> {
@@ -70,6 +108,7 @@ pub(super) struct Engine<T: Precision> {
     plan: Plan,
     arrange: Kernel<Arrange<T>>,
     direct: Kernel<Direct<T>>,
+    spot_check: Kernel<SpotCheck<T>>,
     multipoles: Option<Multipoles<T>>,
     sources: Set<T>,
     targets: Set<T>,
@@ -85,6 +124,7 @@ impl<T: Precision> Engine<T> {
                 plan,
                 arrange: Kernel::new(&CATALOGUE, particle::arrange()),
                 direct: Kernel::new(&CATALOGUE, pair::direct(plan.law())),
+                spot_check: Kernel::new(&CATALOGUE, pair::spot_check(plan.law())),
                 multipoles: (plan.options.method == Method::Tree)
                     .then(|| Multipoles::new(device, &plan))
                     .transpose()?,
@@ -97,7 +137,7 @@ impl<T: Precision> Engine<T> {
 
     /// Computes the forces, and returns whether this precision sufficed.
     pub fn compute(&mut self, request: Request, forces: &mut Buffer<f64>) -> Result<bool> {
-        let Self { device, plan, arrange, direct, multipoles, sources, targets } = self;
+        let Self { device, plan, arrange, direct, spot_check, multipoles, sources, targets } = self;
         let source_records = request.sources.records.read()?;
         let point_records =
             if let Targets::Points(points) = request.targets { Some(points.records.read()?) } else { None };
@@ -146,33 +186,43 @@ impl<T: Precision> Engine<T> {
             }
         };
 
-        let mut doubts = device.zeros(1)?;
-        let evaluation = Evaluation {
-            sources: &*sources,
-            targets,
-            request,
-            plan,
-            frame,
-            forces: forces.writable(),
-            doubts: doubts.writable(),
-        };
-        match multipoles {
-            _ if targets.count == 0 => {}
-            Some(_) if T::SPLIT && sources.topology.finest < 1e2 * T::SMALLEST_RADIUS => return Ok(false),
-            Some(multipoles) => multipoles.compute(&evaluation)?,
-            None => {
-                let tile = if device.is_cpu() { SOURCE_TILE } else { sources.count };
-                let reach2 = T::nearest((request.sources.largest_softening * plan.reach() / frame.length).powi(2));
-                for first in (0..sources.count).step_by(tile) {
-                    let range = [first as i64, sources.count.min(first + tile) as i64];
-                    device.launch(
-                        direct,
-                        targets.count,
-                        Direct { pairs: evaluation.pairs(first > 0), range, reach2 },
-                    )?;
-                }
-            }
+        if targets.count == 0 {
+            return Ok(true);
         }
-        Ok(doubts.read()?[0] == 0)
+        if T::SPLIT && multipoles.is_some() && sources.topology.finest < 1e2 * T::SMALLEST_RADIUS {
+            return Ok(false);
+        }
+
+        let (tolerance, mut error_share) = (plan.options.tolerance.get(), plan.error_share());
+        for tightenings in 0.. {
+            let mut doubts = device.zeros(2)?;
+            let evaluation = Evaluation {
+                sources,
+                targets,
+                request,
+                plan,
+                frame,
+                forces: forces.writable(),
+                doubts: doubts.writable(),
+            };
+            match multipoles {
+                Some(multipoles) => multipoles.compute(&evaluation, error_share)?,
+                None => evaluation.sum_directly(device, direct)?,
+            }
+            // The opening rule is fitted to random sets. On a lattice errors add up, and forces cancel.
+            let is_checked = multipoles.is_some() && error_share.is_finite() && tightenings < MOST_TIGHTENINGS;
+            let error = if is_checked { evaluation.spot_error(device, spot_check)? } else { 0.0 };
+            // The tolerance leaves one target in a hundred free, and some always lie where the force is near zero.
+            let doubts = doubts.read()?;
+            if doubts[0] > 0 || (T::SPLIT && doubts[1] as usize > targets.count / 200) {
+                return Ok(false);
+            }
+            // That error is about the 97th percentile, so it has to stay short of the tolerance.
+            if error <= 0.75 * tolerance {
+                break;
+            }
+            error_share *= (0.3 * tolerance / error).powf(1.0 / plan.exponent());
+        }
+        Ok(true)
     }
 }

@@ -6,7 +6,7 @@
 //! | `plan` | from a tolerance to a precision, an order and an opening rule |
 //! | `frame` | the origin and units in which kernels work |
 //! | `build` | the kD tree's topology |
-//! | `engine` | the launches in one precision: arranging particles, and direct summation |
+//! | `engine` | the launches in one precision: arranging particles, direct summation, and the spot check |
 //! | `multipole` | the launches of the tree method |
 //! | `audit` | measuring the error on a sample |
 
@@ -90,7 +90,7 @@ impl Gravity {
     /// Writes a [`Force`] for each target to `forces`, at the target's own index.
     ///
     /// The work is done in `f32` if the tolerance allows it. It is repeated in `f64` if the particles turn out to span
-    /// more than `f32` can resolve.
+    /// more than `f32` can resolve, or if their forces cancel too far.
     pub fn compute(&mut self, request: Request, forces: &mut Buffer<f64>) -> Result<()> {
         let Self { device, options, single, double } = self;
         let count = request.target_bodies().len();

@@ -137,7 +137,8 @@ impl<T: Precision> Multipoles<T> {
         })
     }
 
-    pub fn compute(&mut self, evaluation: &Evaluation<T>) -> Result<()> {
+    /// Computes the forces, allowing each term this share of the acceleration as its error.
+    pub fn compute(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
         let Self { device, plan, kernels, multipoles, accelerations, fields, batches, .. } = self;
         let Evaluation { sources, targets, .. } = *evaluation;
         self.sources.measure(device, &kernels.geometry, sources)?;
@@ -180,6 +181,7 @@ impl<T: Precision> Multipoles<T> {
         let mut descent = Descent {
             device,
             plan,
+            error_share,
             kernels,
             evaluation,
             source_nodes,
@@ -196,6 +198,7 @@ impl<T: Precision> Multipoles<T> {
 struct Descent<'a, T: Precision> {
     device: &'a Device,
     plan: &'a Plan,
+    error_share: f64,
     kernels: &'a Kernels<T>,
     evaluation: &'a Evaluation<'a, T>,
     source_nodes: &'a Nodes<T>,
@@ -247,7 +250,7 @@ impl<'a, T: Precision> Descent<'a, T> {
             accelerations: self.accelerations,
             rule: Rule {
                 order: plan.order as i32,
-                error_share: T::nearest(plan.error_share()),
+                error_share: T::nearest(self.error_share),
                 angle: T::nearest(plan.angle()),
             },
             parents: parents.lists(),

@@ -86,7 +86,7 @@ pub(super) struct Plan {
 }
 
 /// The smallest tolerance that sums in `f32` keep to with room to spare.
-const SINGLE_LIMIT: f64 = 1e-6;
+const SINGLE_LIMIT: f64 = 5e-6;
 
 impl Plan {
     /// The plan in `f32`, if the tolerance allows one.
@@ -129,21 +129,26 @@ impl Plan {
         self.options.opening_angle.map_or(1.0, Positive::get)
     }
 
+    /// The power of the share with which the error grows. It is below 1, since a smaller share means more terms.
+    pub fn exponent(&self) -> f64 {
+        1.0 - 1.9 / self.order as f64
+    }
+
     /// The estimated error that one term may have, as a share of the sink's acceleration.
     pub fn error_share(&self) -> f64 {
         if self.options.opening_angle.is_some() {
             return f64::INFINITY;
         }
-        // A smaller share s means more terms, so the error is about s (s₀/s)^(1.9/p). Here s₀ is fitted to the worst of
-        // the shapes in `models`, from 3,000 to 10⁶ particles.
+        // The error is about s₀ (s/s₀)^exponent for the share s. Here s₀ is fitted to the worst of the shapes in
+        // `models`, from 3,000 to 10⁶ particles.
         let break_even = match self.order {
             ..=4 => 2.2e-3,
             5 => 7.6e-4,
-            6 => 4.5e-5,
-            _ => 3.5e-6,
+            6 => 7e-5,
+            _ => 1e-5,
         };
-        let (tolerance, exponent) = (self.options.tolerance.get(), 1.0 - 1.9 / self.order as f64);
-        // The outermost particles have errors of up to twice the share itself.
-        (break_even * (0.8 * tolerance / break_even).powf(1.0 / exponent)).min(1.5 * tolerance)
+        let (tolerance, exponent) = (self.options.tolerance.get(), self.exponent());
+        // The outermost particles have errors of up to about twice the share itself.
+        (break_even * (0.8 * tolerance / break_even).powf(1.0 / exponent)).min(1.2 * tolerance)
     }
 }

@@ -21,8 +21,9 @@ pub(super) fn recognise(header: &[u8]) -> Option<Order> {
 pub(super) fn read(bytes: &[u8], order: Order) -> Result<Snapshot, Problem> {
     let counts = counts(bytes, order).ok_or("the tipsy header is damaged")?;
     let body: usize = counts.iter().zip(KINDS).map(|(count, (_, words, _))| 4 * words * count).sum();
-    // The header is padded to 32 bytes, except by some 32-bit machines.
-    let Some(header @ (28 | 32)) = bytes.len().checked_sub(body) else {
+    // The header is padded to 32 bytes. Some 32-bit machines leave that out, and have the first mass there.
+    let is_unpadded = bytes.get(28..32).is_some_and(|word| order.float(word) >= f32::MIN_POSITIVE.into());
+    let Some(header) = bytes.len().checked_sub(body).filter(|&size| size == 32 || (size == 28 && is_unpadded)) else {
         let (total, size) = (counts.iter().sum::<usize>(), bytes.len());
         return Err(
             format!("its tipsy header promises {total} particles in {} bytes, but it has {size}", body + 32).into()

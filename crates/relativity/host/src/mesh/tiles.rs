@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use device::{Buffer, Device, Host, Result};
-use relativity_kernels::grid::{TILE_ROWS, TILE_WIDTH, Tile, Tiles};
+use relativity_kernels::grid::{ROWS_PER_ITEM, TILE_ROWS, TILE_WIDTH, Tile, Tiles};
 
 use super::{Layout, Region};
 
@@ -12,6 +12,9 @@ const TILE_POINTS: usize = 256;
 
 /// A CPU's task goes up at most this many planes, so that there are enough tasks for many threads.
 const COLUMN: usize = 32;
+
+/// Fewer points than this are not worth waking another thread for.
+const POINTS_PER_WORKER: usize = 8192;
 
 /// Boxes of this rank's patches, cut into tiles.
 pub(crate) struct TileSet {
@@ -36,7 +39,7 @@ impl TileSet {
         for (patch, region @ Region { start, end }) in boxes.into_iter().filter(|(_, region)| !region.is_empty()) {
             let points = region.size()[0];
             let width = points.div_ceil(points.div_ceil(TILE_WIDTH)).next_multiple_of(8);
-            let steps = [width, (TILE_POINTS / width).min(TILE_ROWS), COLUMN];
+            let steps = [width, (TILE_POINTS / width).min(TILE_ROWS) / ROWS_PER_ITEM * ROWS_PER_ITEM, COLUMN];
             let counts = Region::of_size([0, 1, 2].map(|i| region.size()[i].div_ceil(steps[i])));
             for column in counts.indices() {
                 let [i, j, bottom] = [0, 1, 2].map(|axis| start[axis] + column[axis] * steps[axis] as i64);
@@ -82,7 +85,8 @@ impl TileSet {
     ) -> Result<()> {
         let whole = [self.whole().range];
         let tasks = if device.is_cpu() { &self.columns[..] } else { &whole };
-        device.for_each_task(tasks.len(), scratch, |device, scratch, task| {
+        let workers = scratch.len().min(self.points().div_ceil(POINTS_PER_WORKER).max(1));
+        device.for_each_task(tasks.len(), &mut scratch[..workers], |device, scratch, task| {
             let Range { start, end } = tasks[task];
             (start..end)
                 .step_by(most)

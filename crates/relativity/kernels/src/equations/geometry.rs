@@ -67,8 +67,13 @@ impl Geometry {
         })
     }
 
+    /// γ̃ˡᵐ ∂ₗ∂ₘγ̃ᵢⱼ, the principal part of the Ricci tensor.
+    pub fn metric_laplacian(&self, d: &impl Derivatives) -> Sym3 {
+        FIELD.metric.map(|field| self.metric_uu.contract(d.second(field)).rounded())
+    }
+
     /// R̃ᵢⱼ = −½ γ̃ˡᵐ ∂ₗ∂ₘγ̃ᵢⱼ + γ̃ₖ₍ᵢ ∂ⱼ₎Γ̃ᵏ + Γ̃ᵏ Γ̃₍ᵢⱼ₎ₖ + γ̃ˡᵐ (2 Γ̃ᵏₗ₍ᵢ Γ̃ⱼ₎ₖₘ + Γ̃ᵏᵢₗ Γ̃ₖⱼₘ).
-    fn conformal_ricci(&self, metric: Sym3, d: &impl Derivatives) -> Sym3 {
+    fn conformal_ricci(&self, metric: Sym3, laplacian: Sym3, d: &impl Derivatives) -> Sym3 {
         let Self { metric_uu, christoffel_ddd: ddd, christoffel_udd: udd, connection, .. } = self;
         let ddu = |i: usize, j: usize, l: usize| sum(|m| ddd[i][(j, m)] * metric_uu[(m, l)]);
         let products = Sym3::from_fn(|i, j| {
@@ -77,14 +82,12 @@ impl Geometry {
         let d_connection = d.of_vector(FIELD.connection);
         let linear =
             |i: usize, j: usize| sum(|k| metric[(k, i)] * d_connection[k][j]) + sum(|k| connection[k] * ddd[i][(j, k)]);
-        Sym3::from_fn(|i, j| {
-            products[(i, j)] + 0.5 * (linear(i, j) + linear(j, i) - metric_uu.contract(d.second(FIELD.metric[(i, j)])))
-        })
+        Sym3::from_fn(|i, j| products[(i, j)] + 0.5 * (linear(i, j) + linear(j, i) - laplacian[(i, j)]))
     }
 
     /// W² Rᵢⱼ = W² R̃ᵢⱼ + W (D̃ᵢD̃ⱼW + γ̃ᵢⱼ D̃²W) − 2 γ̃ᵢⱼ ∂ᵏW ∂ₖW, which is finite at a puncture.
-    pub fn ricci(&self, &Fields { w, metric, .. }: &Fields, d: &impl Derivatives) -> Sym3 {
-        let conformal = self.conformal_ricci(metric, d);
+    pub fn ricci(&self, &Fields { w, metric, .. }: &Fields, laplacian: Sym3, d: &impl Derivatives) -> Sym3 {
+        let conformal = self.conformal_ricci(metric, laplacian, d);
         let (d_w, hessian) = (d.first(FIELD.w), self.conformal_hessian(FIELD.w, d));
         let trace = w * self.metric_uu.contract(hessian) - 2.0 * dot(self.metric_uu.times(d_w), d_w);
         Sym3::from_fn(|i, j| (w * (w * conformal[(i, j)] + hessian[(i, j)]) + metric[(i, j)] * trace).rounded())

@@ -22,8 +22,8 @@ pub use ghosts::{Transfer, pack, unpack};
 use kernel::{Array, Index, Input, Output, Value, Window, arguments, item, when};
 pub use norms::{Constraints, NORMS, TileSums, constraints, tile_sums};
 pub use rates::{
-    BoundaryRates, Differentiate, GPU_SPLIT, Part, RatesPart, StagedRates, boundary_rates, derivatives, rates_part,
-    staged_rates,
+    BoundaryRates, Differentiate, GPU_SPLIT, Part, ROWS_PER_ITEM, RatesPart, StagedRates, boundary_rates, derivatives,
+    rates_part, staged_rates,
 };
 pub use update::{FromAdm, Update, from_adm, update};
 
@@ -90,17 +90,15 @@ impl Tiles {
         Tile { offset, width, rows, corner: [i, j, k], before }
     }
 
-    /// Runs `body` if items 0 and 1 name a point of tile number `n`.
-    fn at_point_of(&self, n: Index, body: impl FnOnce(Site)) {
-        let tile = self.tile(n);
-        when(item(0).lt(tile.width) & item(1).lt(tile.rows), || {
-            body(Site { strides: self.strides, tile, n, x: item(0), y: item(1) })
-        });
+    /// Runs `body` if tile number `n` has a point at item 0 in row `y`.
+    fn at_point_of(&self, n: Index, y: Index, body: impl FnOnce(Site)) {
+        let (tile, x) = (self.tile(n), item(0));
+        when(x.lt(tile.width) & y.lt(tile.rows), || body(Site { strides: self.strides, tile, n, x, y }));
     }
 
     /// Runs `body` at the point that the three items name.
     fn at_point(&self, body: impl FnOnce(Site)) {
-        self.at_point_of(item(2), body);
+        self.at_point_of(item(2), item(1), body);
     }
 }
 
@@ -119,49 +117,35 @@ impl Site {
         self.tile.offset + self.y * self.strides[0] + self.x
     }
 
-    /// The variables `first` to `first + count − 1` within `reach` of the point, as `[variable, x, y, z]`.
-    fn around<const WRITABLE: bool>(
-        self,
-        grid: Array<f64, WRITABLE>,
-        first: Index,
-        count: usize,
-        reach: i64,
-    ) -> Window<f64, 4, WRITABLE> {
+    /// The variables within `reach` of the point, as `[variable, x, y, z]`.
+    fn around<const WRITABLE: bool>(self, grid: Array<f64, WRITABLE>, reach: i64) -> Window<f64, 4, WRITABLE> {
         let [row, plane, field] = self.strides;
         let near = |stride: Index| (stride, -reach..=reach);
-        grid.window(
-            first * field + self.offset(),
-            [(field, 0..=count as i64 - 1), near(1.into()), near(row), near(plane)],
-        )
+        grid.window(self.offset(), [(field, 0..=FIELDS as i64 - 1), near(1.into()), near(row), near(plane)])
     }
 
     fn read<const WRITABLE: bool>(self, grid: Array<f64, WRITABLE>) -> Fields {
-        let here = self.around(grid, 0.into(), FIELDS, 0);
+        let here = self.around(grid, 0);
         Fields::from_fn(|field| here.get([field as i64, 0, 0, 0]))
     }
 
     fn write(self, grid: Output<f64>, fields: Fields) {
-        let here = self.around(grid, 0.into(), FIELDS, 0);
+        let here = self.around(grid, 0);
         (0..).zip(fields.to_array()).for_each(|(field, value)| here.set([field, 0, 0, 0], value));
     }
 
-    /// The point's `count` slots from `first` on, in a slab with `slots` slots.
-    fn slots<const WRITABLE: bool>(
-        self,
-        slab: Array<f64, WRITABLE>,
-        slots: usize,
-        first: Index,
-        count: usize,
-    ) -> Window<f64, 1, WRITABLE> {
-        let row = self.n * TILE_ROWS as i64 + self.y;
-        slab.window(
-            (row * slots as i64 + first) * PITCH as i64 + self.x,
-            [((PITCH as i64).into(), 0..=count as i64 - 1)],
-        )
+    /// Where the point has slot `number` in a slab with `slots` slots.
+    fn slot(self, slots: usize, number: Index) -> Index {
+        ((self.n * TILE_ROWS as i64 + self.y) * slots as i64 + number) * PITCH as i64 + self.x
+    }
+
+    /// All the point's slots in such a slab.
+    fn slots<const WRITABLE: bool>(self, slab: Array<f64, WRITABLE>, slots: usize) -> Window<f64, 1, WRITABLE> {
+        slab.window(self.slot(slots, 0.into()), [((PITCH as i64).into(), 0..=slots as i64 - 1)])
     }
 
     fn rates<const WRITABLE: bool>(self, slab: Array<f64, WRITABLE>) -> Window<f64, 1, WRITABLE> {
-        self.slots(slab, RATE_SLOTS, 0.into(), RATE_SLOTS)
+        self.slots(slab, RATE_SLOTS)
     }
 
     /// The coordinates, given those of the grid's point (0, 0, 0).

@@ -46,7 +46,11 @@ pub fn constraints() -> Definition<Constraints> {
         tiles.at_point(|site| {
             let (fields, d) = (site.read(grid), Staged::new(site, derivatives));
             let geometry = Geometry::new(&fields, &d);
-            let hamiltonian = constraints::hamiltonian(&fields, &geometry, geometry.ricci(&fields, &d));
+            let hamiltonian = constraints::hamiltonian(
+                &fields,
+                &geometry,
+                geometry.ricci(&fields, geometry.metric_laplacian(&d), &d),
+            );
             let (momentum, connection) =
                 (constraints::momentum(&fields, &d, &geometry), constraints::connection(&fields, &geometry));
             let squares: [Real; NORMS] =

@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use kernel::{Definition, Input, Output, Value, Window, arguments, item, when};
 
-use super::{DERIVATIVE_SLOTS, SLOTS_PER_FIELD, Site, Tiles};
+use super::{DERIVATIVE_SLOTS, PITCH, SLOTS_PER_FIELD, Site, Tiles};
 use crate::Real;
 use crate::equations::gauge::Gauge;
 use crate::equations::geometry::Geometry;
@@ -77,25 +77,48 @@ arguments! {
     }
 }
 
-/// Fills the slab of derivatives. Item 2 counts through the variables of each tile.
+/// An item of [`derivatives`] takes this many rows. They share their bounds checks, their loads along y and the inner
+/// halves of two mixed derivatives. Rows beyond the end of a tile are computed too, and never used.
+pub const ROWS_PER_ITEM: usize = 4;
+
+/// Fills the slab of derivatives. The items are x, a few rows, and the variables of each tile in turn.
 pub fn derivatives(order: Order) -> Definition<Differentiate> {
     Definition::map(format!("derivatives_{}", order.get()), move |args: Differentiate| {
-        let field = item(2) % FIELDS as i64;
-        args.tiles.at_point_of(item(2) / FIELDS as i64, |site| {
-            // The next plane's tile will want one more plane from memory.
-            let [_, plane, stride] = site.strides;
-            args.grid.prefetch(field * stride + (order.reach() + 1) * plane + site.offset());
-
-            let values = site.around(args.grid, field, 1, order.reach());
-            let stencil =
-                Stencil { order, differences: &args.differences, at: |[x, y, z]: [i64; 3]| values.get([0, x, y, z]) };
-            let slots = site.slots(args.derivatives, DERIVATIVE_SLOTS, field * SLOTS_PER_FIELD as i64, SLOTS_PER_FIELD);
-            let store = |first: i64, results: &[Real]| {
-                (first..).zip(results).for_each(|(slot, &value)| slots.set([slot], value))
+        let (field, n, reach) = (item(2) % FIELDS as i64, item(2) / FIELDS as i64, order.reach());
+        args.tiles.at_point_of(n, item(1) * ROWS_PER_ITEM as i64, |site| {
+            let ([row, plane, stride], last) = (site.strides, ROWS_PER_ITEM as i64 - 1);
+            let here = field * stride + site.offset();
+            let values = args
+                .grid
+                .window(here, [(1.into(), -reach..=reach), (row, -reach..=reach + last), (plane, -reach..=reach)]);
+            let shift = args.grid.window(site.offset(), [(stride, 0..=FIELDS as i64 - 1), (row, 0..=last)]);
+            let slots = args.derivatives.window(
+                site.slot(DERIVATIVE_SLOTS, field * SLOTS_PER_FIELD as i64),
+                [
+                    ((PITCH as i64).into(), 0..=SLOTS_PER_FIELD as i64 - 1),
+                    (((DERIVATIVE_SLOTS * PITCH) as i64).into(), 0..=last),
+                ],
+            );
+            let stencil = |j: i64| Stencil {
+                order,
+                differences: &args.differences,
+                at: move |[x, y, z]: [i64; 3]| values.get([x, y + j, z]),
             };
-            store(0, &[stencil.transport(site.read(args.grid).shift)]);
-            when(field.lt(args.with_first), || store(1, &stencil.first()));
-            when(field.lt(FIELD.k as i64), || store(4, &stencil.second().0));
+            let store = |first: i64, results: &dyn Fn(i64) -> Vec<Real>| {
+                (0..=last)
+                    .for_each(|j| (first..).zip(results(j)).for_each(|(slot, value)| slots.set([slot, j], value)));
+            };
+            let transport = |j: i64| vec![stencil(j).transport(FIELD.shift.map(|field| shift.get([field as i64, j])))];
+
+            // The next tile up will want one more plane from memory, and of the rows beside it the next plane, or the
+            // farthest that a mixed derivative reaches.
+            let beside = field.lt(FIELD.k as i64).select(reach * plane, plane);
+            for j in -reach..=last + reach {
+                args.grid.prefetch(here + j * row + if (0..=last).contains(&j) { (reach + 1) * plane } else { beside });
+            }
+            when(field.lt(args.with_first), || store(0, &|j| [transport(j), stencil(j).first().into()].concat()));
+            when(field.ge(args.with_first), || store(0, &transport));
+            when(field.lt(FIELD.k as i64), || store(4, &|j| stencil(j).second().0.into()));
         });
     })
 }
@@ -105,7 +128,7 @@ pub(super) struct Staged(Window<f64, 1>);
 
 impl Staged {
     pub(super) fn new(site: Site, slab: Input<f64>) -> Self {
-        Self(site.slots(slab, DERIVATIVE_SLOTS, 0.into(), DERIVATIVE_SLOTS))
+        Self(site.slots(slab, DERIVATIVE_SLOTS))
     }
 
     fn slot(&self, field: usize, slot: usize) -> Real {
@@ -164,7 +187,9 @@ impl Derivatives for Computed<'_> {
 pub enum Part {
     /// Everything.
     Whole,
-    /// The Ricci tensor, which it leaves in the slab.
+    /// The metric's Laplacian, which it leaves in the slab.
+    Laplacian,
+    /// The Ricci tensor, which takes the Laplacian's place there.
     Ricci,
     /// All the rates, given that.
     AfterRicci,
@@ -177,14 +202,14 @@ pub enum Part {
 }
 
 /// The parts that a GPU runs, in order. `docs/architecture.md` has the registers and the bytes behind the choice.
-pub const GPU_SPLIT: &[Part] = &[Part::Ricci, Part::Curvature, Part::Connection, Part::Metric];
+pub const GPU_SPLIT: &[Part] = &[Part::Laplacian, Part::Ricci, Part::Curvature, Part::Connection, Part::Metric];
 
 impl Part {
     /// The variables whose rates it writes.
     fn fields(self) -> Vec<usize> {
         match self {
             Self::Whole | Self::AfterRicci => (0..FIELDS).collect(),
-            Self::Ricci => vec![],
+            Self::Laplacian | Self::Ricci => vec![],
             Self::Curvature => [&FIELD.a.0[..], &[FIELD.k]].concat(),
             Self::Connection => [FIELD.connection, FIELD.driver].concat(),
             Self::Metric => (0..FIELD.k).collect(),
@@ -194,14 +219,16 @@ impl Part {
     /// Records the whole right-hand side, and stores this share. The recorder drops what that does not need.
     fn record(self, fields: &Fields, d: &impl Derivatives, gauge: &Gauge, slots: Window<f64, 1, true>) {
         let geometry = Geometry::new(fields, d);
-        let ricci_slots = Sym3(from_fn(|n| [(FIELDS + n) as i64]));
-        let ricci = match self {
-            Self::Whole | Self::Ricci => geometry.ricci(fields, d),
-            _ => ricci_slots.map(|slot| slots.get(slot)),
+        let spare = Sym3(from_fn(|n| [(FIELDS + n) as i64]));
+        // A tensor that `maker` leaves in the spare slots for later parts.
+        let handed_on = |maker: Self, tensor: Sym3| {
+            if self == maker {
+                spare.0.into_iter().zip(tensor.0).for_each(|(slot, value)| slots.set(slot, value));
+            }
+            if self == maker || self == Self::Whole { tensor } else { spare.map(|slot| slots.get(slot)) }
         };
-        if self == Self::Ricci {
-            ricci_slots.0.into_iter().zip(ricci.0).for_each(|(slot, value)| slots.set(slot, value));
-        }
+        let laplacian = handed_on(Self::Laplacian, geometry.metric_laplacian(d));
+        let ricci = handed_on(Self::Ricci, geometry.ricci(fields, laplacian, d));
         let rates = bssn::rates(fields, d, &geometry, ricci, gauge).to_array();
         for field in self.fields() {
             slots.set([field as i64], rates[field] + d.transport(field));
@@ -223,7 +250,7 @@ pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
     let name = format!("bssn_{part:?}_{}", order.get()).to_lowercase();
     Definition::map(name, move |RatesPart { tiles, grid, differences, gauge, rates }: RatesPart| {
         tiles.at_point(|site| {
-            let values = site.around(grid, 0.into(), FIELDS, order.reach());
+            let values = site.around(grid, order.reach());
             let fields = Fields::from_fn(|field| values.get([field as i64, 0, 0, 0]));
             let d = Computed { order, differences: &differences, values, shift: fields.shift };
             part.record(&fields, &d, &gauge, site.rates(rates));
@@ -235,8 +262,9 @@ pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
 pub fn boundary_rates() -> Definition<BoundaryRates> {
     Definition::map("boundary_rates", |BoundaryRates { tiles, grid, origin, spacing, gauge, rates }: BoundaryRates| {
         tiles.at_point(|site| {
-            let (values, position) = (site.around(grid, 0.into(), FIELDS, 2), site.position(origin, spacing));
+            let (values, position) = (site.around(grid, 2), site.position(origin, spacing));
             for field in 0..FIELDS {
+                grid.prefetch(site.offset() + field as i64 * site.strides[2] + 3 * site.strides[1]);
                 let at = |[x, y, z]: [i64; 3]| values.get([field as i64, x, y, z]);
                 let gradient = inward_gradient(at, position, 1.0 / spacing);
                 site.rates(rates).set([field as i64], radiation::rate(field, at([0; 3]), gradient, position, &gauge));

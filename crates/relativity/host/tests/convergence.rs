@@ -1,0 +1,154 @@
+//! The equations and the stencils against exact solutions.
+
+use std::array::from_fn;
+
+use cluster::Cluster;
+use device::Device;
+use triskele_relativity::Sym3;
+use triskele_relativity::evolution::Evolution;
+use triskele_relativity::initial::{Adm, Puncture, Wave, brill_lindquist};
+use triskele_relativity::mesh::{Boundary, Grid};
+use triskele_relativity::scheme::{Order, Scheme};
+
+fn evolution(grid: Grid, scheme: Scheme, data: impl Fn([f64; 3]) -> Adm + Sync) -> Evolution {
+    Evolution::new(&Device::cpu(), &Cluster::single(), grid, scheme, data).unwrap()
+}
+
+/// The errors at two spacings, the second `ratio` times finer, must fall at the order of the stencils.
+fn assert_order(what: &str, order: Order, ratio: f64, [coarse, fine]: [f64; 2]) {
+    let (expected, found) = (usize::from(order) as f64, (coarse / fine).ln() / ratio.ln());
+    println!("{what} at order {expected}: {coarse:.2e} to {fine:.2e}, which is order {found:.2}");
+    assert!((found - expected).abs() < 0.35, "{what}: {coarse:e} to {fine:e} is order {found}, not {expected}");
+}
+
+/// The error of the metric after a quarter of a crossing, with Δt ∝ h^(order/4).
+fn wave_error(exact: impl Fn([f64; 3], f64) -> Adm + Sync, points: [usize; 3], order: Order) -> f64 {
+    let grid = Grid::new(points, 1.0 / points[0] as f64, Boundary::Periodic);
+    let mut evolution = evolution(grid.clone(), Scheme::harmonic(order), |x| exact(x, 0.0));
+    let steps = (32.0 * (points[0] as f64 / 16.0).powf(usize::from(order) as f64 / 4.0)).round();
+    (1..=steps as u32).for_each(|step| evolution.step_to(0.25 * f64::from(step) / steps).unwrap());
+    let mut sum = 0.0;
+    let compare = |index, fields: triskele_relativity::Fields<f64>| {
+        let metric = exact(grid.position(index), 0.25).metric;
+        sum += (0..6).map(|n| (fields.metric.0[n] / fields.w.powi(2) - metric.0[n]).powi(2)).sum::<f64>();
+    };
+    evolution.for_each_point(grid.interior(), compare).unwrap();
+    (sum / grid.interior().len() as f64).sqrt()
+}
+
+#[test]
+fn the_gauge_wave_converges() {
+    for order in Order::all() {
+        let along_x = Wave { amplitude: 0.1, frequency: [1.0, 0.0, 0.0] };
+        assert_order(
+            "gauge wave",
+            order,
+            2.0,
+            [32, 64].map(|n| wave_error(|x, t| along_x.gauge(x, t), [n, 1, 1], order)),
+        );
+        let slanted = Wave { amplitude: 0.01, frequency: [1.0, 0.0, -1.0] };
+        assert_order(
+            "slanted gauge wave",
+            order,
+            1.5,
+            [24, 36].map(|n| wave_error(|x, t| slanted.gauge(x, t), [n, 1, n], order)),
+        );
+    }
+}
+
+#[test]
+fn the_linear_wave_converges() {
+    for order in Order::all() {
+        let wave = Wave { amplitude: 1e-8, frequency: [1.0, 1.0, 1.0] };
+        assert_order("linear wave", order, 1.5, [12, 18].map(|n| wave_error(|x, t| wave.linear(x, t), [n; 3], order)));
+    }
+}
+
+/// ∂ₖ of a function, by Richardson's extrapolation.
+fn derivative(function: impl Fn([f64; 3]) -> f64, x: [f64; 3], k: usize) -> f64 {
+    let slope = |h: f64| {
+        let at = |step: f64| function(from_fn(|i| x[i] + if i == k { step } else { 0.0 }));
+        (at(h) - at(-h)) / (2.0 * h)
+    };
+    let mut estimates = [0.08, 0.04, 0.02, 0.01].map(slope).to_vec();
+    for factor in [4.0, 16.0, 64.0] {
+        estimates = estimates.windows(2).map(|pair| (factor * pair[1] - pair[0]) / (factor - 1.0)).collect();
+    }
+    estimates[0]
+}
+
+/// A hole of mass 1 and spin 0.7 about a slanted axis, as g = η + 2H l l.
+fn kerr_schild(x: [f64; 3]) -> Adm {
+    const SPIN: [f64; 3] = [0.2, -0.3, 0.6];
+    let dot = |a: [f64; 3], b: [f64; 3]| (0..3).map(|i| a[i] * b[i]).sum::<f64>();
+    let null = |x: [f64; 3]| {
+        let (a2, along) = (dot(SPIN, SPIN), dot(SPIN, x));
+        let half = 0.5 * (dot(x, x) - a2);
+        let r = (half + half.hypot(along)).sqrt();
+        let twist = |i: usize| x[(i + 1) % 3] * SPIN[(i + 2) % 3] - x[(i + 2) % 3] * SPIN[(i + 1) % 3];
+        (
+            2.0 * r.powi(3) / (r.powi(4) + along * along),
+            from_fn::<_, 3, _>(|i| (r * x[i] + twist(i) + along * SPIN[i] / r) / (r * r + a2)),
+        )
+    };
+    let metric = |x, i: usize, j: usize| f64::from(i == j) + null(x).0 * null(x).1[i] * null(x).1[j];
+    let shift = |x, i: usize| null(x).0 / (1.0 + null(x).0) * null(x).1[i];
+    let conformal_inverse =
+        |x, i: usize, j: usize| (1.0 + null(x).0).cbrt() * (f64::from(i == j) - shift(x, i) * null(x).1[j]);
+    let lapse = (1.0 + null(x).0).sqrt().recip();
+    let d_shift: [[f64; 3]; 3] = from_fn(|k| from_fn(|i| derivative(|x| shift(x, k), x, i)));
+    // The metric is stationary, so 2αK is its Lie derivative along the shift.
+    let lie = |i, j, k: usize| {
+        shift(x, k) * derivative(|x| metric(x, i, j), x, k)
+            + metric(x, k, j) * d_shift[k][i]
+            + metric(x, i, k) * d_shift[k][j]
+    };
+    Adm {
+        metric: Sym3::from_fn(|i, j| metric(x, i, j)),
+        curvature: Sym3::from_fn(|i, j| (0..3).map(|k| lie(i, j, k)).sum::<f64>() / (2.0 * lapse)),
+        lapse,
+        shift: from_fn(|i| shift(x, i)),
+        connection: from_fn(|i| -(0..3).map(|j| derivative(|x| conformal_inverse(x, i, j), x, j)).sum::<f64>()),
+    }
+}
+
+#[test]
+fn a_tilted_kerr_schild_hole_is_stationary_and_obeys_the_constraints() {
+    // Higher orders get coarser grids, on which their errors are still far above rounding.
+    for (order, sides) in Order::all().into_iter().zip([[14, 21], [10, 15], [8, 12]]) {
+        let errors = sides.map(|n| {
+            let grid = Grid { centre: [2.0, -1.5, 1.7], ..Grid::new([n; 3], 0.9 / n as f64, Boundary::Radiative) };
+            let mut evolution = evolution(grid.clone(), Scheme::moving_punctures(order), kerr_schild);
+            let mut sums = [0.0; 5];
+            let add = |_, rate: triskele_relativity::Fields<f64>| {
+                let groups: [&[f64]; 5] = [&[rate.w], &rate.metric.0, &[rate.k], &rate.a.0, &rate.connection];
+                (0..5).for_each(|g| sums[g] += groups[g].iter().map(|x| x * x).sum::<f64>() / n.pow(3) as f64);
+            };
+            evolution.for_each_rate(grid.interior(), add).unwrap();
+            let norms = evolution.constraints().unwrap();
+            [&sums.map(f64::sqrt)[..], &[norms.hamiltonian, norms.momentum, norms.connection]].concat()
+        });
+        for (k, what) in ["∂ₜW", "∂ₜγ̃", "∂ₜK", "∂ₜÃ", "∂ₜΓ̃", "H", "M", "G"].into_iter().enumerate()
+        {
+            assert_order(what, order, 1.5, [errors[0][k], errors[1][k]]);
+        }
+    }
+}
+
+#[test]
+fn brill_lindquist_data_obeys_the_hamiltonian_constraint() {
+    let holes = [
+        Puncture { bare_mass: 0.7, position: [0.5, 0.0, 0.2] },
+        Puncture { bare_mass: 0.3, position: [-1.0, 0.3, 0.0] },
+    ];
+    for order in Order::all() {
+        let errors = [10, 15].map(|n| {
+            let grid = Grid { centre: [1.0, 2.0, 1.0], ..Grid::new([n; 3], 1.0 / n as f64, Boundary::Radiative) };
+            evolution(grid, Scheme::moving_punctures(order), |x| brill_lindquist(&holes, x))
+                .constraints()
+                .unwrap()
+                .hamiltonian
+        });
+        assert_order("Brill-Lindquist H", order, 1.5, errors);
+    }
+}

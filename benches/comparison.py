@@ -6,11 +6,11 @@ import subprocess
 from typing import Any
 
 
-def triskele(*arguments: object) -> Any:
+def triskele(*arguments: object) -> dict[str, Any]:
     """The JSON that the program named by `TRISKELE` prints when it runs on one thread."""
     program = os.environ.get("TRISKELE", "target/release/triskele")
     command = [program, *map(str, arguments), "--threads", "1", "--json"]
-    return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+    return dict(json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout))
 
 
 def triskele_bench(name: str) -> dict[str, float]:

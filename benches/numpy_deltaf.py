@@ -161,8 +161,9 @@ def main() -> None:
     # The smallest bases and grids that give eight digits.
     for name, functions, points in (("eta", 8, 24), ("zeta", 10, 28)):
         theirs = viscosity(gas, functions, points, name == "eta") * (0.15 / HBAR_C) ** 3
+        seconds = time.perf_counter() - start
         print(
-            f"{len(gas.masses)} masses, {name:<4}  NumPy {theirs:.10e}   Triskele {ours[name]:.10e}   {time.perf_counter() - start:.1f} s"
+            f"{len(gas.masses)} masses, {name:<4}  NumPy {theirs:.10e} by {seconds:.1f} s   Triskele {ours[name]:.10e}"
         )
     report("shear and bulk to eight digits", "NumPy", time.perf_counter() - start, ours["seconds"], "s")
 

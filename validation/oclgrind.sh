@@ -5,7 +5,7 @@ triskele=${TRISKELE:-target/release/triskele}
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-OPENCL_DYLIB_PATH=$(dpkg -L liboclgrind-21.10 oclgrind 2>/dev/null | grep -m1 '/liboclgrind-rt\.so$')
+OPENCL_DYLIB_PATH=$(find /usr/lib -name liboclgrind-rt.so -print -quit)
 export OPENCL_DYLIB_PATH OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/log
 
 "$triskele" devices --device opencl | grep "Oclgrind Simulator"

@@ -65,11 +65,10 @@ fn initial_energies_match_direct_sums() {
 #[test]
 #[ignore = "needs TRISKELE_DATA"]
 fn gas_is_collisionless_and_a_cosmological_box_is_refused() {
-    let (summary, _) =
-        nbody("gassphere_bigendian.dat", "gravity.softening = 0.004\nunits.G = 1\ntime.end = 0").unwrap();
-    // Evrard's sphere has ρ ∝ 1/r, and so U = −⅔ GM²/R.
+    let (summary, _) = nbody("gassphere_bigendian.dat", "gravity.softening = 0\nunits.G = 1\ntime.end = 0").unwrap();
     assert_eq!(summary["particles"], 1472);
-    assert_near(&summary["initial"]["potential"], -2.0 / 3.0, 0.02);
+    // By direct summation in NumPy.
+    assert_near(&summary["initial"]["potential"], -0.652_008_722, 1e-5);
     for file in ["cube300.tbin", "cube300_z0_pkdgrav3.tipsy"] {
         assert!(nbody(file, "time.end = 1").unwrap_err().to_string().contains("periodic"));
     }

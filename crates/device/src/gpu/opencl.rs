@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use kernel::Program;
 use opencl3::command_queue::CommandQueue;
@@ -29,6 +30,9 @@ struct OpenCl {
 }
 
 fn devices() -> Vec<Device> {
+    // PoCL hands out half-made devices to a second thread while the first is still setting them up.
+    static DISCOVERY: Mutex<()> = Mutex::new(());
+    let _alone = DISCOVERY.lock();
     let platforms = opencl3::platform::get_platforms().unwrap_or_default();
     platforms
         .iter()

@@ -41,6 +41,7 @@ impl<V: Vector> Vector for Pair<V> {
     }
 
     #[inline(always)]
+    #[expect(clippy::redundant_closure, reason = "a call through a reference might not be inlined")]
     fn from_fn(token: V::Token, mut lane: impl FnMut(usize) -> V::Element) -> Self {
         Self(
             V::from_fn(

@@ -83,7 +83,7 @@ impl Problem for Run {
             return Err(file.error("output.every", "`every` must be 1 or more"));
         }
         let [nx, ny, nz] = grid.points;
-        observer.note(&format!("{nx} × {ny} × {nz} points at spacing {}; {steps} steps to t = {end}", grid.spacing));
+        observer.note(&format!("{nx} × {ny} × {nz} points at spacing {}; steps to t = {end}: {steps}", grid.spacing));
         let exact = Scheme::harmonic(scheme.order);
         let has_exact_solution =
             matches!(spacetime, Spacetime::Wave(..)) && (scheme.slicing, scheme.shift) == (exact.slicing, exact.shift);

@@ -4,11 +4,11 @@ use std::array::from_fn;
 
 use cluster::Cluster;
 use device::Device;
-use triskele_relativity::Sym3;
 use triskele_relativity::evolution::Evolution;
 use triskele_relativity::initial::{Adm, Puncture, Wave, brill_lindquist};
 use triskele_relativity::mesh::{Boundary, Grid};
 use triskele_relativity::scheme::{Order, Scheme};
+use triskele_relativity::{FIELD, FIELDS, Sym3};
 
 fn evolution(grid: Grid, scheme: Scheme, data: impl Fn([f64; 3]) -> Adm + Sync) -> Evolution {
     Evolution::new(&Device::cpu(), &Cluster::single(), grid, scheme, data).unwrap()
@@ -112,20 +112,37 @@ fn kerr_schild(x: [f64; 3]) -> Adm {
     }
 }
 
+/// Upwinding and dissipation also err at one order higher, which blurs the order on grids coarse enough to stay above
+/// rounding. Running time backwards turns that error round relative to the rest, so the mean of both ways is free of it.
 #[test]
 fn a_tilted_kerr_schild_hole_is_stationary_and_obeys_the_constraints() {
-    // Higher orders get coarser grids, on which their errors are still far above rounding.
-    for (order, sides) in Order::all().into_iter().zip([[14, 21], [10, 15], [8, 12]]) {
-        let errors = sides.map(|n| {
+    for order in Order::all() {
+        let errors = [8, 12].map(|n| {
             let grid = Grid { centre: [2.0, -1.5, 1.7], ..Grid::new([n; 3], 0.9 / n as f64, Boundary::Radiative) };
-            let mut evolution = evolution(grid.clone(), Scheme::moving_punctures(order), kerr_schild);
-            let mut sums = [0.0; 5];
-            let add = |_, rate: triskele_relativity::Fields<f64>| {
-                let groups: [&[f64]; 5] = [&[rate.w], &rate.metric.0, &[rate.k], &rate.a.0, &rate.connection];
-                (0..5).for_each(|g| sums[g] += groups[g].iter().map(|x| x * x).sum::<f64>() / n.pow(3) as f64);
-            };
-            evolution.for_each_rate(grid.interior(), add).unwrap();
-            let norms = evolution.constraints().unwrap();
+            let [(forwards, norms), (backwards, _)] = [1.0, -1.0].map(|way| {
+                let slice = |adm: Adm| Adm {
+                    curvature: adm.curvature.map(|k| way * k),
+                    shift: adm.shift.map(|b| way * b),
+                    ..adm
+                };
+                let mut evolution = evolution(grid.clone(), Scheme::moving_punctures(order), |x| slice(kerr_schild(x)));
+                let mut rates = vec![];
+                evolution.for_each_rate(grid.interior(), |_, rate| rates.push(rate.to_array())).unwrap();
+                (rates, evolution.constraints().unwrap())
+            });
+            let groups: [(&[usize], f64); 5] = [
+                (&[FIELD.w], -1.0),
+                (&FIELD.metric.0, -1.0),
+                (&[FIELD.k], 1.0),
+                (&FIELD.a.0, 1.0),
+                (&FIELD.connection, -1.0),
+            ];
+            let sums = groups.map(|(fields, parity)| {
+                let squares = |(a, b): (&[f64; FIELDS], &[f64; FIELDS])| {
+                    fields.iter().map(|&f| (0.5 * (a[f] + parity * b[f])).powi(2)).sum::<f64>()
+                };
+                forwards.iter().zip(&backwards).map(squares).sum::<f64>() / forwards.len() as f64
+            });
             [&sums.map(f64::sqrt)[..], &[norms.hamiltonian, norms.momentum, norms.connection]].concat()
         });
         for (k, what) in ["∂ₜW", "∂ₜγ̃", "∂ₜK", "∂ₜÃ", "∂ₜΓ̃", "H", "M", "G"].into_iter().enumerate()

@@ -217,11 +217,12 @@ impl<T: Precision> Engine<T> {
             if doubts[0] > 0 || (T::SPLIT && doubts[1] as usize > targets.count / 200) {
                 return Ok(false);
             }
-            // That error is about the 97th percentile, so it has to stay short of the tolerance.
-            if error <= 0.75 * tolerance {
+            // That error is about the 97th percentile, so it has to stay short of the tolerance: far short for a set
+            // that has failed once, whose errors have a long tail.
+            if error <= tolerance * if tightenings == 0 { 0.75 } else { 0.05 } {
                 break;
             }
-            error_share *= (0.3 * tolerance / error).powf(1.0 / plan.exponent());
+            error_share *= (0.02 * tolerance / error).powf(1.0 / plan.exponent());
         }
         Ok(true)
     }

@@ -25,8 +25,7 @@ fn every_kernel_runs_through_opencl_and_agrees_with_the_cpu() {
     let mut missed: BTreeSet<String> = triskele::programs().into_iter().map(|program| program.name).collect();
     assert_eq!(missed.len(), triskele::programs().len(), "two kernels share a name");
     device.kernels_run().iter().for_each(|name| _ = missed.remove(name));
-    // The CPU's schedule of the right-hand side, to which the GPU's is compared.
-    assert_eq!(missed, BTreeSet::from(["bssn_staged".into()]));
+    assert!(missed.is_empty(), "no check runs {missed:?}");
 }
 
 #[test]

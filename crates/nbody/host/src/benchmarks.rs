@@ -39,6 +39,6 @@ pub fn benchmarks() -> Vec<Benchmark> {
     }
     all.extend([1000, 100_000].map(|count| tree(Shape::Plummer, count, 1e-3)));
     all.extend(Shape::ALL.map(|shape| tree(shape, 1_000_000, 1e-3)));
-    all.extend([3e-2, 6e-3, 2e-4, 1e-6].map(|tolerance| tree(Shape::Plummer, 1_000_000, tolerance)));
+    all.extend([4e-2, 5e-3, 2e-4, 1e-6].map(|tolerance| tree(Shape::Plummer, 1_000_000, tolerance)));
     all
 }

@@ -9,14 +9,16 @@ use job::number::Positive;
 use job::{Error, Folder, Observer, Problem, Result, RunFile};
 use serde::Serialize;
 
-use crate::gravity::{Bodies, Gravity, percentile};
+use crate::gravity::{Bodies, Force, Gravity, Request, percentile};
 use crate::settings::{GravitySettings, Settings, UnitSettings};
 use crate::simulation::{Simulation, State, Stepping, Totals};
 use crate::snapshot::Snapshot;
 use crate::system::{apply_gravity, apply_units, initial_snapshot};
 
-/// The particles on which forces are compared with direct summation.
-const SAMPLE: usize = 1000;
+/// The particles on which forces are compared with direct summation, in a run and in a single evaluation. A thousand
+/// cost about as much as the tree itself.
+const RUN_SAMPLE: usize = 1000;
+const FORCES_SAMPLE: usize = 200;
 
 /// The most snapshots of one run.
 const MOST_SNAPSHOTS: f64 = 1e6;
@@ -26,11 +28,12 @@ const MOST_SNAPSHOTS: f64 = 1e6;
 struct ForceError {
     median: f64,
     p99: f64,
+    sample: usize,
 }
 
 impl ForceError {
     fn of(errors: &[f64]) -> Self {
-        Self { median: percentile(errors, 0.5), p99: percentile(errors, 0.99) }
+        Self { median: percentile(errors, 0.5), p99: percentile(errors, 0.99), sample: errors.len() }
     }
 }
 
@@ -112,7 +115,7 @@ impl Problem for Run {
         let columns =
             ["step", "time", "kinetic", "potential", "energy", "energy_error", "px", "py", "pz", "lx", "ly", "lz"];
         let mut log = folder.table("energy.csv", &columns)?;
-        let (initial, force_error) = (simulation.totals()?, ForceError::of(&simulation.force_errors(SAMPLE)?));
+        let (initial, force_error) = (simulation.totals()?, ForceError::of(&simulation.force_errors(RUN_SAMPLE)?));
         // A system that is barely bound has no energy of its own to compare with.
         let scale = initial.energy().abs().max(1e-2 * initial.kinetic).max(f64::MIN_POSITIVE);
         let mut energy_error: f64 = 0.0;
@@ -189,16 +192,19 @@ pub fn write_forces(
     let mut solver = Gravity::new(device, apply_gravity(gravity, &mut snapshot, observer).map_err(locate)?)?;
     let bodies = Bodies::of(device, &snapshot).map_err(|error| error.at(input.display()))?;
     let start = Instant::now();
-    let forces = solver.forces(&bodies)?;
+    let mut buffer = device.zeros(4 * bodies.len())?;
+    solver.compute(Request::mutual(&bodies), &mut buffer)?;
+    let words = buffer.read()?;
+    let forces: &[Force] = bytemuck::cast_slice(&words);
     let seconds = start.elapsed().as_secs_f64();
-    snapshot.write(output, Some(&forces))?;
+    snapshot.write(output, Some(forces))?;
 
     let masses = snapshot.families.iter().flat_map(|family| &family.masses);
     Ok(ForcesSummary {
         particles: snapshot.len(),
         g: snapshot.units.g,
-        potential_energy: 0.5 * masses.zip(&forces).map(|(mass, force)| mass * force.potential).sum::<f64>(),
-        force_error: ForceError::of(&solver.sample_errors(&bodies, &forces, SAMPLE)?),
+        potential_energy: 0.5 * masses.zip(forces).map(|(mass, force)| mass * force.potential).sum::<f64>(),
+        force_error: ForceError::of(&solver.sample_errors(&bodies, forces, FORCES_SAMPLE)?),
         device: device.name(),
         seconds,
     })

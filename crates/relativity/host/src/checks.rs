@@ -26,16 +26,18 @@ fn evolve(device: &Device, order: Order) -> Result<Vec<f64>> {
     let grid = Grid::new([19, 9, 6], 0.25, Boundary::Radiative).cut([2, 1, 1], &cluster);
     let mut evolution = Evolution::new(device, &cluster, grid, Scheme::moving_punctures(order), tangle)?;
     evolution.step_to(0.02)?;
+    evolution.stage_derivatives();
+    evolution.step_to(0.04)?;
     let norms = evolution.constraints()?;
     let mut results = evolution.state()?.patches.concat().into_flattened();
     results.extend([norms.hamiltonian, norms.momentum, norms.connection]);
     Ok(results)
 }
 
-/// A step and its constraints at each order, which must have the same bits on every device.
+/// A step under each schedule and the constraints, at each order, which must have the same bits on every device.
 pub fn checks() -> Vec<Check> {
     let check = |order: Order| {
-        let name = format!("relativity: a step at order {}", usize::from(order));
+        let name = format!("relativity: two steps at order {}", usize::from(order));
         Check::new(name, 0.0, move |device| evolve(device, order))
     };
     Order::all().map(check).into()

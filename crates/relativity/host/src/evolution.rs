@@ -260,6 +260,11 @@ impl Evolution {
         .fix("use a finer grid, a smaller Courant factor or more dissipation"))
     }
 
+    /// Takes the CPU's schedule on any device, for checking.
+    pub(crate) fn stage_derivatives(&mut self) {
+        self.operator.is_staged = true;
+    }
+
     /// Computes the right-hand side and discards it, for timing.
     pub(crate) fn evaluate_rates(&mut self) -> Result<()> {
         Ok(self.operator.rates(&self.device, &mut self.slabs, &self.variables, |_, _, _| Ok(()))?)

@@ -26,6 +26,8 @@ pub(crate) struct Slabs {
 /// The spatial part of the equations on this rank's patches.
 pub(crate) struct Operator {
     scheme: Scheme,
+    /// Whether derivatives pass through a slab, which is the schedule for CPUs.
+    pub is_staged: bool,
     spacing: f64,
     /// The coordinates of point (0, 0, 0) from the grid's centre.
     origin: [f64; 3],
@@ -47,6 +49,7 @@ impl Operator {
         });
         Ok(Self {
             scheme,
+            is_staged: device.is_cpu(),
             spacing: grid.spacing,
             origin: grid.points.map(|n| 0.5 * (1.0 - n as f64) * grid.spacing),
             interior: TileSet::new(device, layout, patches().map(|(number, patch)| (number, patch.region)))?,
@@ -118,9 +121,9 @@ impl Operator {
         grid: &Buffer<f64>,
         take: impl Fn(&Device, &Span, &Buffer<f64>) -> Result<()> + Sync,
     ) -> Result<()> {
-        let [most, _] = self.spans(device);
+        let most = self.spans(device)[usize::from(self.is_staged)];
         self.interior.sweep(device, most, slabs, |device, Slabs { derivatives, rates }, span| {
-            if device.is_cpu() {
+            if self.is_staged {
                 self.differentiate(device, span, grid, FIELD.a.0[0], derivatives)?;
                 let arguments = StagedRates {
                     tiles: span.tiles(),

@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use device::{Buffer, Device, Host, Result};
-use relativity_kernels::grid::{ROWS_PER_ITEM, TILE_ROWS, TILE_WIDTH, Tile, Tiles};
+use relativity_kernels::grid::{TILE_ROWS, TILE_WIDTH, Tile, Tiles};
 
 use super::{Layout, Region};
-
-/// The points of a tile whose derivatives fit a core's cache beside the planes of its stencil. Tuned on a 1 MiB L2.
-const TILE_POINTS: usize = 256;
 
 /// A CPU's task goes up at most this many planes, so that there are enough tasks for many threads.
 const COLUMN: usize = 32;
@@ -39,7 +36,7 @@ impl TileSet {
         for (patch, region @ Region { start, end }) in boxes.into_iter().filter(|(_, region)| !region.is_empty()) {
             let points = region.size()[0];
             let width = points.div_ceil(points.div_ceil(TILE_WIDTH)).next_multiple_of(8);
-            let steps = [width, (TILE_POINTS / width).min(TILE_ROWS) / ROWS_PER_ITEM * ROWS_PER_ITEM, COLUMN];
+            let steps = [width, TILE_ROWS, COLUMN];
             let counts = Region::of_size([0, 1, 2].map(|i| region.size()[i].div_ceil(steps[i])));
             for column in counts.indices() {
                 let [i, j, bottom] = [0, 1, 2].map(|axis| start[axis] + column[axis] * steps[axis] as i64);

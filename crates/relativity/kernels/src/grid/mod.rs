@@ -33,7 +33,7 @@ use crate::fields::{FIELDS, Fields};
 /// The most points along x in a tile.
 pub const TILE_WIDTH: usize = 64;
 
-/// The most rows in a tile.
+/// The most rows in a tile. With a 1 MiB L2, smaller tiles lose more by reloading their neighbours than they gain.
 pub const TILE_ROWS: usize = 8;
 
 /// The distance between the slots of a slab's row: an odd number of cache lines, so that they use all of a cache's sets.

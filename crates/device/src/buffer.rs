@@ -159,6 +159,14 @@ impl<T: Element> Buffer<T> {
     }
 }
 
+impl Buffer<f64> {
+    /// The sum of the buffer's records of `N` numbers, added in their order.
+    pub fn sum_records<const N: usize>(&self) -> Result<[f64; N]> {
+        let records = self.read()?;
+        Ok(std::array::from_fn(|k| records.iter().skip(k).step_by(N).sum()))
+    }
+}
+
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         if let Memory::Gpu(gpu, handle) = &self.memory {

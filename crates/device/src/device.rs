@@ -173,8 +173,7 @@ impl Device {
         let groups = count.div_ceil(kernel::group::CHUNK);
         let mut totals = self.zeros(groups * N)?;
         launch(groups, totals.writable())?;
-        let totals = totals.read()?;
-        Ok(std::array::from_fn(|k| totals.iter().skip(k).step_by(N).sum()))
+        totals.sum_records()
     }
 
     /// Waits for all launches.

@@ -74,6 +74,12 @@ impl TryFrom<Plain> for Count {
     }
 }
 
+/// The fewest steps of at most `step` that cover `interval`. One that is a whole number of steps but for rounding gets
+/// no extra step.
+pub fn steps_to_cover(interval: f64, step: f64) -> u64 {
+    (interval / step * (1.0 - 1e-12)).ceil() as u64
+}
+
 /// Any number, under a name that users know.
 struct Plain(f64);
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cluster::{Cluster, Rank};
 use device::{Buffer, Device, Kernel};
-use job::number::Positive;
+use job::number::{Positive, steps_to_cover};
 use job::{Error, Result};
 use kernel::group::CHUNK;
 use nbody_cpu::CATALOGUE;
@@ -195,8 +195,7 @@ impl Simulation {
         let mut leg = self.state.leg.filter(|leg| leg.end == stop).unwrap_or(Leg { start: now, end: stop, ticks: 0 });
         let interval = leg.end - leg.start;
         let (all, ticks) = match self.stepping {
-            // An interval that is a whole number of steps but for rounding gets no extra step.
-            Stepping::Fixed(step) => ((interval / step.get() * (1.0 - 1e-12)).ceil() as u64, 1),
+            Stepping::Fixed(step) => (steps_to_cover(interval, step.get()), 1),
             Stepping::Accuracy(eta) => {
                 let longest = (2.0 * eta.get() / self.largest_rate()?).sqrt();
                 let allowed =

@@ -171,7 +171,6 @@ impl Operator {
             device.launch(&self.constraints, span.extent(), arguments)?;
             device.launch(&self.tile_sums, span.len(), TileSums { tiles: span.tiles(), terms: &*rates, totals })
         })?;
-        let by_tile = by_tile.read()?;
-        Ok(std::array::from_fn(|k| by_tile.iter().skip(k).step_by(NORMS).sum()))
+        by_tile.sum_records()
     }
 }

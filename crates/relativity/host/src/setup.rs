@@ -1,6 +1,6 @@
 //! From settings to initial data, a grid, a scheme and time steps. Each function fills in the defaults that it uses.
 
-use job::number::{Count, Finite, NonNegative, Positive};
+use job::number::{Count, Finite, NonNegative, Positive, steps_to_cover};
 use job::{Result, RunFile};
 
 use crate::initial::{Adm, Puncture, Wave, brill_lindquist, mass_enhancement};
@@ -158,8 +158,7 @@ pub(crate) fn steps(file: &RunFile, settings: &mut Settings, grid: &Grid, scheme
         );
     }
     match (time.end, time.steps) {
-        // An end that is a whole number of steps but for rounding gets no extra step.
-        (Some(end), None) => Ok(((end.get() / step * (1.0 - 1e-12)).ceil() as u64, end.get())),
+        (Some(end), None) => Ok((steps_to_cover(end.get(), step), end.get())),
         (None, Some(Count(steps))) => Ok((steps as u64, steps as f64 * step)),
         _ => Err(file.error("time", "[time] needs `end` or `steps`, and not both")),
     }

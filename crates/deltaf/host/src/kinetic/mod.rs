@@ -56,16 +56,20 @@ struct Attempt {
 }
 
 impl Attempt {
+    /// S·c.
+    fn total(&self) -> f64 {
+        self.gains.iter().sum()
+    }
+
     /// A bound on what further degrees and a finer grid would change in S·c.
     fn error(&self, coarser: &Self) -> f64 {
-        let total: f64 = self.gains.iter().sum();
         // At equal bases, the difference from the coarser grid is that grid's error, and far above this one's.
         let grid: f64 = self.gains.iter().zip(&coarser.gains).map(|(fine, coarse)| fine - coarse).sum();
         // Gains fall about geometrically, but unevenly, so they are taken three at a time.
         let triples: Vec<f64> = self.gains.rchunks(3).map(|triple| triple.iter().sum()).collect();
         let ratio = (triples[0] / triples[1]).clamp(0.0, 0.9);
         let basis = if triples[0] > 0.0 { triples[0] * (3.0 * ratio / (1.0 - ratio)).max(1.0) } else { 0.0 };
-        grid.abs() + basis + ROUNDING * total
+        grid.abs() + basis + ROUNDING * self.total()
     }
 }
 
@@ -101,12 +105,12 @@ impl Solver {
         for &level in &LEVELS[1..] {
             let finer = self.attempt(&bases, &source, channel, level)?;
             (error, best) = (finer.error(&best), finer);
-            if error <= tolerance * best.gains.iter().sum::<f64>() {
+            if error <= tolerance * best.total() {
                 break;
             }
         }
         let unit = (self.mixture.temperature / HBAR_C).powi(3) / if channel == Channel::Shear { 15.0 } else { 1.0 };
-        let viscosity = unit * best.gains.iter().sum::<f64>();
+        let viscosity = unit * best.total();
         Ok(Correction {
             viscosity,
             error: unit * error,

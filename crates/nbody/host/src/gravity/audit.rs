@@ -36,11 +36,7 @@ pub(super) fn sample(total: usize, count: usize) -> Vec<u32> {
 impl Gravity {
     /// The relative errors of `forces` at up to `count` random particles, against direct summation in `f64`.
     pub fn sample_errors(&self, bodies: &Bodies, forces: &[Force], count: usize) -> Result<Vec<f64>> {
-        self.errors_at(bodies, forces, &sample(bodies.len(), count))
-    }
-
-    /// The relative errors of `forces` at the particles with these indices, against direct summation in `f64`.
-    pub fn errors_at(&self, bodies: &Bodies, forces: &[Force], indices: &[u32]) -> Result<Vec<f64>> {
+        let indices = &sample(bodies.len(), count);
         let options = Options { method: Method::Direct, tolerance: Tolerance::of(1e-13), ..self.options };
         let mut exact = self.device.zeros(4 * bodies.len())?;
         let request = Request { targets: Targets::Active(indices), ..Request::mutual(bodies) };

@@ -9,10 +9,12 @@
 //! | [`state`] | saving and restoring a solver's state |
 //! | [`random`] | random numbers keyed by the item |
 //! | [`bench`](mod@bench) | timings |
+//! | `example` | built-in run files |
 //! | `error` | errors that name the place and the fix |
 
 pub mod bench;
 mod error;
+mod example;
 mod folder;
 pub mod number;
 mod problem;
@@ -21,6 +23,7 @@ mod run_file;
 pub mod state;
 
 pub use error::{Error, Kind, Result};
+pub use example::Example;
 pub use folder::{Destination, Folder, Table, inert_text, write_whole};
 pub use problem::{Observer, Outcome, Problem, Silent, VERSION, run};
 pub use run_file::{RunFile, read_text};

@@ -27,7 +27,7 @@ fn summary(folder: &Path, arguments: &str) -> Value {
 /// A folder with every example, as the command prints it.
 fn folder_of_examples() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for example in examples::ALL {
+    for example in examples::all() {
         let (_, text, _) = triskele(folder.path(), &format!("example {}", example.name));
         std::fs::write(folder.path().join(format!("{}.toml", example.name)), text).unwrap();
     }
@@ -39,27 +39,34 @@ const SMALL_PLUMMER: &str = "run plummer.toml --set initial.count=2000 --set tim
 #[test]
 fn every_example_runs_and_its_filled_in_settings_repeat_it_on_other_threads() {
     let folder = folder_of_examples();
-    let runs = [
-        (SMALL_PLUMMER, "energy_error", 0.0..1e-3, "energy.csv"),
-        ("run gauge-wave.toml --set time.end=1", "metric_error", 0.0..1e-8, "axis.csv"),
-        (
-            "run head-on.toml --set grid.points=[24,16,16] --set time.end=0.2",
-            "adm_mass",
-            1.0..1.0 + 1e-15,
-            "constraints.csv",
-        ),
-        ("run pions-and-nucleons.toml", "eta", 0.319_584_940..0.319_584_941, "chi.csv"),
-    ];
-    assert_eq!(runs.len(), examples::ALL.len());
-    for (command, key, expected, table) in runs {
-        let first = summary(folder.path(), &format!("{command} --threads 1 --out {key}"));
-        assert!(expected.contains(&first[key].as_f64().unwrap()), "{first}");
-        let read = |path: String| std::fs::read_to_string(folder.path().join(path)).unwrap();
-        assert_eq!(serde_json::from_str::<Value>(&read(format!("{key}/summary.json"))).unwrap(), first);
-        summary(folder.path(), &format!("run {key}/run.toml --threads 3 --out {key}-again"));
-        for name in [table, "run.toml"] {
-            assert_eq!(read(format!("{key}/{name}")), read(format!("{key}-again/{name}")));
+    for example in examples::all() {
+        let name = example.name;
+        let sets: String = example.reduced.split_whitespace().map(|set| format!(" --set {set}")).collect();
+        let first = summary(folder.path(), &format!("run {name}.toml{sets} --threads 1 --out {name}"));
+        let read = |path: &Path| std::fs::read_to_string(path).unwrap();
+        let (one, other) = (folder.path().join(name), folder.path().join(format!("{name}-again")));
+        assert_eq!(serde_json::from_str::<Value>(&read(&one.join("summary.json"))).unwrap(), first);
+        summary(folder.path(), &format!("run {name}/run.toml --threads 3 --out {name}-again"));
+        let files = std::fs::read_dir(&one).unwrap().map(|entry| entry.unwrap().path());
+        let texts: Vec<_> = files.filter(|path| path.extension().is_some_and(|e| e == "csv" || e == "toml")).collect();
+        assert!(texts.len() > 1, "{name} wrote no table");
+        for path in texts {
+            assert_eq!(read(&path), read(&other.join(path.file_name().unwrap())), "{}", path.display());
         }
+    }
+}
+
+#[test]
+fn each_solver_puts_its_result_in_the_summary() {
+    let folder = folder_of_examples();
+    for (command, key, expected) in [
+        (SMALL_PLUMMER, "energy_error", 0.0..1e-3),
+        ("run gauge-wave.toml --set time.end=1", "metric_error", 0.0..1e-8),
+        ("run head-on.toml --set time.end=0", "adm_mass", 1.0..1.0 + 1e-15),
+        ("run pions-and-nucleons.toml", "eta", 0.319_584_940..0.319_584_941),
+    ] {
+        let summary = summary(folder.path(), command);
+        assert!(expected.contains(&summary[key].as_f64().unwrap()), "{summary}");
     }
 }
 

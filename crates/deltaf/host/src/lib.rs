@@ -37,3 +37,8 @@ pub use run::Run;
 
 /// ħc in GeV fm.
 pub const HBAR_C: f64 = 0.197_326_980_4;
+
+/// The run files that are built in.
+pub const EXAMPLES: &[job::Example] = job::examples![
+    "pions-and-nucleons" => "",
+];

@@ -35,3 +35,8 @@ pub use benchmarks::benchmarks;
 pub use checks::checks;
 pub use nbody_kernels::programs;
 pub use run::{Run, write_forces};
+
+/// The run files that are built in.
+pub const EXAMPLES: &[job::Example] = job::examples![
+    "plummer" => "initial.count=2000 time.end=1",
+];

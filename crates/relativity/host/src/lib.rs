@@ -33,3 +33,9 @@ pub use run::Run;
 pub fn programs() -> Vec<kernel::Program> {
     [relativity_kernels::programs(), relativity_kernels::gpu_programs()].concat()
 }
+
+/// The run files that are built in.
+pub const EXAMPLES: &[job::Example] = job::examples![
+    "gauge-wave" => "time.end=1",
+    "head-on" => "grid.points=[24,16,16] time.end=0.2",
+];

@@ -3,12 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use clap::{Parser, Subcommand};
 use triskele::device::Choice;
-use triskele::job::number::{Positive, Tolerance};
-use triskele::nbody::gravity::{Method, SofteningLaw};
-use triskele::nbody::settings::Softening;
 
 /// N-body gravity, numerical relativity and viscous corrections, on CPUs and GPUs.
 #[derive(Parser)]
@@ -63,44 +59,5 @@ pub enum Command {
     },
     /// Work on N-body snapshots.
     #[command(subcommand)]
-    Nbody(Nbody),
-}
-
-#[derive(Subcommand)]
-pub enum Nbody {
-    /// Copy a snapshot to GADGET HDF5, with accelerations and potentials.
-    Forces(Forces),
-}
-
-#[derive(Args)]
-#[command(allow_negative_numbers = true)]
-pub struct Forces {
-    /// A GADGET or tipsy snapshot.
-    pub snapshot: PathBuf,
-    /// The file to write.
-    #[arg(long, value_name = "F.hdf5")]
-    pub out: PathBuf,
-    /// tree (the default) or direct.
-    #[arg(long, value_parser = by_name::<Method>)]
-    pub method: Option<Method>,
-    /// The 99th percentile of the relative force error. The default is 1e-3.
-    #[arg(long)]
-    pub tolerance: Option<Tolerance>,
-    /// Plummer-equivalent lengths: one number, or type1=1.0,type2=0.4. The default is the file's.
-    #[arg(long)]
-    pub softening: Option<Softening>,
-    /// spline (the default) or plummer.
-    #[arg(long, value_name = "LAW", value_parser = by_name::<SofteningLaw>)]
-    pub softening_law: Option<SofteningLaw>,
-    /// The constant of gravity. The default follows from the file's units.
-    #[arg(long = "G")]
-    pub g: Option<Positive>,
-    /// Treat a snapshot that looks cosmological as an isolated system.
-    #[arg(long)]
-    pub isolated: bool,
-}
-
-/// Reads a choice by the name that it has in run files.
-fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(name.into_deserializer())
+    Nbody(super::nbody::Command),
 }

@@ -5,20 +5,21 @@
 //! | `arguments` | the commands and their options |
 //! | `terminal` | notes, progress and summaries |
 //! | `hardware` | `devices` and `bench` |
+//! | `nbody` | the commands on snapshots |
 
 mod arguments;
 mod hardware;
+mod nbody;
 mod terminal;
 
 use std::path::Path;
 
 pub use arguments::Arguments;
-use arguments::{Command, Forces, Nbody};
+use arguments::Command;
 use serde_json::{Value, json};
 use terminal::Terminal;
+use triskele::examples;
 use triskele::job::{Destination, Error, Observer, Result, RunFile};
-use triskele::nbody::settings::GravitySettings;
-use triskele::{examples, nbody};
 
 /// Does what the arguments ask, on a pool of threads.
 pub fn execute(arguments: Arguments) -> Result<()> {
@@ -44,35 +45,15 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
             terminal.json(&json!({ "name": example.name, "text": example.text }));
         }
         Command::Example { name: None } => {
-            examples::ALL
+            examples::all()
                 .iter()
                 .for_each(|example| terminal.line(&format!("{:<20}{}", example.name, example.description())));
             terminal
-                .json(&examples::ALL.iter().map(|example| (example.name, example.description())).collect::<Value>());
+                .json(&examples::all().iter().map(|example| (example.name, example.description())).collect::<Value>());
         }
         Command::Devices { verify } => hardware::devices(device, verify, &terminal)?,
         Command::Bench { name } => hardware::bench(&device.open()?, name.as_deref(), &terminal)?,
-        Command::Nbody(Nbody::Forces(Forces {
-            snapshot,
-            out,
-            method,
-            tolerance,
-            softening,
-            softening_law,
-            g,
-            isolated,
-        })) => {
-            let usual = GravitySettings::default();
-            let settings = GravitySettings {
-                method: method.unwrap_or(usual.method),
-                tolerance: tolerance.unwrap_or(usual.tolerance),
-                softening_law: softening_law.unwrap_or(usual.softening_law),
-                softening: softening.unwrap_or(usual.softening),
-                isolated,
-                ..usual
-            };
-            terminal.summary(&json!(nbody::write_forces(&snapshot, &out, &settings, g, &device.open()?, &terminal)?));
-        }
+        Command::Nbody(command) => nbody::execute(command, device, &terminal)?,
     }
     Ok(())
 }

@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# The checks of this solver that need Python. `.ci/run` calls this from the top folder.
+set -euo pipefail
+python validation/nbody/readers.py

@@ -5,6 +5,7 @@
 //! | `problem` | the course of a run: prepare, claim a folder, solve, summarise |
 //! | `run_file` | run files and `--set`, with errors that point at the line |
 //! | [`number`] | numbers that have been checked while parsing |
+//! | [`table`] | reading tables of numbers from text |
 //! | `folder` | the output folder, whole-file writes and tables |
 //! | [`state`] | saving and restoring a solver's state |
 //! | [`random`] | random numbers keyed by the item |
@@ -21,6 +22,7 @@ mod problem;
 pub mod random;
 mod run_file;
 pub mod state;
+pub mod table;
 
 pub use error::{Error, Kind, Result};
 pub use example::Example;

@@ -29,11 +29,13 @@ pub fn fusion() -> Definition<Probe> {
     })
 }
 
-/// exp, ln and 1/√x.
+/// exp, ln, a power, sine and cosine.
 pub fn functions() -> Definition<Probe> {
     Definition::map("functions", |Probe { input, output, .. }: Probe| {
         let x = input.get(item(0));
-        output.set_record(item(0), &[math::exp(300.0 * x), math::ln(x.abs().powi(9))]);
+        let (sin, cos) = math::sin_cos(4e5 * x);
+        let power = math::powf(x.abs(), x);
+        output.set_record(item(0), &[math::exp(300.0 * x), math::ln(x.abs().powi(9)), power, sin, cos]);
     })
 }
 

@@ -17,10 +17,15 @@ pub fn sample() -> Vec<f64> {
 
 /// Launches a kernel on `items` items, and returns its `output` and its `tallies`.
 pub fn run(device: &Device, kernel: Definition<Probe>, items: usize, input: &[f64]) -> Result<(Vec<f64>, Vec<i64>)> {
+    launch(device, &Kernel::new(&CATALOGUE, kernel), items, input)
+}
+
+/// The same for a kernel that has been made already.
+pub fn launch(device: &Device, kernel: &Kernel<Probe>, items: usize, input: &[f64]) -> Result<(Vec<f64>, Vec<i64>)> {
     let (mut output, mut tallies) = (device.zeros(5 * input.len())?, device.zeros(8)?);
     let (count, input) = (input.len() as i64, &device.upload(input)?);
     let arguments = Probe { count, input, output: output.writable(), tallies: tallies.writable() };
-    device.launch(&Kernel::new(&CATALOGUE, kernel), items, arguments)?;
+    device.launch(kernel, items, arguments)?;
     Ok((output.read()?.into(), tallies.read()?.into()))
 }
 

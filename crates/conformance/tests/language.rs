@@ -1,9 +1,9 @@
 //! Each kernel against plain Rust, on every device that this machine has.
 
-use device::{Device, Error, Survey};
+use device::{Device, Error, InstructionSet, Kernel, Survey};
 use kernel::Definition;
 use triskele_conformance::kernels::{self, Probe};
-use triskele_conformance::{run, sample};
+use triskele_conformance::{launch, run, sample};
 
 fn devices() -> &'static [Device] {
     static DEVICES: std::sync::LazyLock<Vec<Device>> = std::sync::LazyLock::new(|| Survey::take().devices);
@@ -36,8 +36,11 @@ fn written_products_fuse_and_rounded_ones_do_not() {
 }
 
 #[test]
-fn exp_and_ln_are_within_their_stated_ulps() {
-    for_each_item(kernels::functions, |device, _, x, [exp, ln]| {
+fn elementary_functions_are_within_their_stated_errors() {
+    for_each_item(kernels::functions, |device, _, x, [exp, ln, powf, sin, cos]| {
+        assert!(ulps(powf, x.abs().powf(x)) <= 4, "a power of {x} on {}", device.name());
+        let exact = (4e5 * x).sin_cos();
+        assert!((sin - exact.0).abs().max((cos - exact.1).abs()) < 3e-16, "sines of {x} on {}", device.name());
         assert!(ulps(exp, (300.0 * x).exp()) <= 1, "exp of 300 × {x} on {}", device.name());
         let power = kernel::Value::<f64>::from(x.abs()).powi(9).constant().unwrap();
         assert!(ulps(ln, power.ln()) <= 2, "ln of {power} on {}", device.name());
@@ -120,5 +123,19 @@ fn an_access_out_of_bounds_is_an_error_that_names_the_array() {
             assert!(matches!(result, Err(Error::OutOfBounds { array, .. }) if array == "input"), "{}", device.name());
         }
         assert_eq!(run(&device, kernels::indirection(), 3, &[2.0, 0.0, 1.0]).unwrap().0[..3], [1.0, 2.0, 0.0]);
+    }
+}
+
+#[test]
+fn the_interpreter_gives_the_bits_of_printed_code() {
+    use kernels::{atomics, divergence, functions, fusion, gathers, integers};
+    let input = sample();
+    for device in InstructionSet::available().into_iter().filter_map(Device::cpu_with) {
+        for kernel in [fusion, functions, integers, divergence, gathers, atomics] {
+            let interpreted = launch(&device, &Kernel::interpreted(kernel()), input.len(), &input).unwrap();
+            assert!(interpreted == run(&device, kernel(), input.len(), &input).unwrap(), "{}", kernel().name());
+        }
+        let result = launch(&device, &Kernel::interpreted(kernels::indirection()), 3, &[0.0, -1.0, 1.0]);
+        assert!(matches!(result, Err(Error::OutOfBounds { array, .. }) if array == "input"));
     }
 }

@@ -1,8 +1,12 @@
-//! Kernels that a build script has printed, and how a launch is shared among threads.
+//! Kernels that a build script has printed or that are interpreted, and how a launch is shared among threads.
 
 use std::ops::Range;
 
-use crate::simd::{Fault, Items, Word};
+use kernel::Program;
+use kernel::interpret::{Binding, Interpreter};
+use kernel::program::Role;
+
+use crate::simd::{self, Fault, Items, Token, Word};
 
 /// A family of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +54,46 @@ pub struct Compiled {
     pub(crate) name: &'static str,
     pub(crate) signature: &'static str,
     cost: u64,
-    functions: &'static [Function],
+    code: Code,
+}
+
+enum Code {
+    Printed(&'static [Function]),
+    Interpreted(&'static Interpreter),
+}
+
+/// # Safety
+/// The CPU must have the set `S`, and `words` must match the kernel's signature and point to live host buffers.
+unsafe fn interpret<S: Token>(interpreter: &Interpreter, words: &[Word], items: &Items) -> Result<(), Fault> {
+    /// # Safety
+    /// The word must be a live buffer of elements with the size of `T`.
+    unsafe fn elements<T>(word: &Word) -> &[T] {
+        let (start, len) = word.array();
+        // SAFETY: promised by the caller. Buffers are aligned to a cache line.
+        unsafe { std::slice::from_raw_parts(start, len as usize) }
+    }
+    let arguments =
+        interpreter.program().arguments().zip(words).map(|(slot, word)| match (slot.role, slot.ty.bytes()) {
+            (Role::Scalar, 4) => Binding::Scalar(word.scalar::<u32>().into()),
+            (Role::Scalar, _) => Binding::Scalar(word.scalar()),
+            // SAFETY: promised by the caller.
+            (_, 4) => Binding::Narrow(unsafe { elements(word) }),
+            // SAFETY: as above.
+            _ => Binding::Wide(unsafe { elements(word) }),
+        });
+    let arguments: Vec<Binding> = arguments.collect();
+    // SAFETY: promised by the caller.
+    let outcome = unsafe { <S as Token>::token() }.enabled(
+        #[inline(always)]
+        || {
+            if S::FUSES {
+                interpreter.run::<true>(&arguments, items)
+            } else {
+                interpreter.run::<false>(&arguments, items)
+            }
+        },
+    );
+    outcome.map_err(Fault::at)
 }
 
 /// The kernels that one build script has printed.
@@ -73,7 +116,18 @@ impl Compiled {
         cost: u64,
         functions: &'static [Function],
     ) -> Self {
-        Self { name, signature, cost, functions }
+        Self { name, signature, cost, code: Code::Printed(functions) }
+    }
+
+    pub(crate) fn interpreted(program: Program) -> &'static Self {
+        let (signature, cost) = (program.signature().leak(), program.cost());
+        let interpreter = Box::leak(Box::new(Interpreter::new(program)));
+        Box::leak(Box::new(Self {
+            name: &interpreter.program().name,
+            signature,
+            cost,
+            code: Code::Interpreted(interpreter),
+        }))
     }
 
     /// Runs the kernel on `items`, in as many as `pieces` pieces on the threads of the current pool.
@@ -92,7 +146,16 @@ impl Compiled {
         let axis = (0..3).rev().find(|&axis| len(&items[axis]) > 1).filter(|_| pieces > 1 && work > 2 * GRAIN);
         let Some(axis) = axis else {
             // SAFETY: promised by the caller and by the caller of `new`.
-            return unsafe { self.functions[set as usize](words, items) };
+            return unsafe {
+                match (&self.code, set) {
+                    (Code::Printed(functions), _) => functions[set as usize](words, items),
+                    #[cfg(target_arch = "x86_64")]
+                    (Code::Interpreted(code), InstructionSet::Avx512) => interpret::<simd::Avx512>(code, words, items),
+                    #[cfg(target_arch = "x86_64")]
+                    (Code::Interpreted(code), InstructionSet::Avx2) => interpret::<simd::Avx2>(code, words, items),
+                    (Code::Interpreted(code), _) => interpret::<simd::Baseline>(code, words, items),
+                }
+            };
         };
         let half = len(&items[axis]) / 2;
         let middle = items[axis].start + if axis == 0 && half > CUT { half / CUT * CUT } else { half };

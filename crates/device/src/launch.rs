@@ -28,6 +28,13 @@ impl<A: Parameter> Kernel<A> {
         Self { definition, compiled }
     }
 
+    /// A map kernel that no build script has seen. A CPU interprets its record, at a third to a tenth of the speed of
+    /// printed code. Like a GPU's code, the record is kept for as long as the process runs, so make a kernel once and
+    /// give it what changes as arguments.
+    pub fn interpreted(definition: Definition<A>) -> Self {
+        Self { compiled: Some(Compiled::interpreted(definition.record())), definition }
+    }
+
     /// A kernel of a schedule that only GPUs use, and that is therefore not compiled for the CPU.
     pub fn for_gpu(definition: Definition<A>) -> Self {
         Self { definition, compiled: None }

@@ -1,5 +1,5 @@
 //! Kernels are ordinary Rust functions over symbolic [`Value`]s. Calling one records a small [`Program`], which is
-//! then printed as Rust SIMD, CUDA C++ or OpenCL C. This crate holds no physics and runs nothing.
+//! then printed as Rust SIMD, CUDA C++ or OpenCL C. This crate holds no physics.
 //!
 //! | Module | Holds |
 //! |---|---|
@@ -7,11 +7,12 @@
 //! | `control` | work-item indices, variables, branches and loops |
 //! | `memory` | buffers, per-lane arrays, and windows that are bounds-checked once |
 //! | [`group`] | what 32 lanes do together: scratch, ballot, compaction, ordered sums |
-//! | [`math`] | `exp` and `ln`, with the same bits on every device |
+//! | [`math`] | `exp`, `ln`, powers and sines, with the same bits on every device |
 //! | `arguments` | a kernel's signature, shared by its body and its launches |
 //! | [`program`] | the record itself |
 //! | `recorder`, `simplify` | how the record is made: merging, folding and fusing |
 //! | [`print`](mod@print) | the three printers |
+//! | [`interpret`] | running a record that was not printed |
 //!
 //! ```
 //! use triskele_kernel::{Definition, Input, Output, Value, arguments, item, print};
@@ -38,6 +39,7 @@
 mod arguments;
 mod control;
 pub mod group;
+pub mod interpret;
 pub mod math;
 mod memory;
 pub mod print;

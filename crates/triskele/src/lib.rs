@@ -5,6 +5,7 @@
 //! | [`nbody`] | gravity of many particles |
 //! | [`relativity`] | black holes and gravitational waves |
 //! | [`deltaf`] | viscous corrections from kinetic theory |
+//! | [`cubature`] | adaptive integrals |
 //! | [`job`] | run files, output folders and errors |
 //! | [`device`], [`cluster`] | where the work is done |
 //! | [`kernel`] | the language in which equations are written |
@@ -30,7 +31,7 @@ use device::Device;
 use device::verify::Check;
 use job::bench::Benchmark;
 use job::{Destination, Observer, Outcome, Result, RunFile};
-pub use {cluster, deltaf, device, job, kernel, nbody, relativity};
+pub use {cluster, cubature, deltaf, device, job, kernel, nbody, relativity};
 
 /// Runs a run file with the solver that it names.
 pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer: &dyn Observer) -> Result<Outcome> {
@@ -46,7 +47,10 @@ pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer:
 
 /// Computations that between them run every kernel.
 pub fn checks() -> Vec<Check> {
-    [conformance::checks(), nbody::checks(), relativity::checks(), deltaf::checks()].into_iter().flatten().collect()
+    [conformance::checks(), cubature::checks(), nbody::checks(), relativity::checks(), deltaf::checks()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Every benchmark.

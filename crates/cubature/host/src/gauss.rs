@@ -21,11 +21,32 @@ impl Rule {
         Self::from_recurrence(points, total, |k| (2.0 * k + alpha + 1.0, (k * (k + alpha)).sqrt()))
     }
 
+    /// For the measure of a finer rule, whose weights are 0 or more. It has fewer points if the measure has too few.
+    pub fn condensed(points: usize, measure: &[(f64, f64)]) -> Self {
+        let total: f64 = measure.iter().map(|(_, weight)| weight).sum();
+        let support: Vec<(f64, f64)> = measure.iter().copied().filter(|&(_, weight)| weight > 0.0).collect();
+        if support.len() <= 2 * points {
+            return Self(support);
+        }
+        // Stieltjes's procedure, on the polynomials times the roots of the weights.
+        let mut latest: Vec<f64> = support.iter().map(|(_, weight)| (weight / total).sqrt()).collect();
+        let (mut earlier, mut b) = (vec![0.0; support.len()], 0.0);
+        let step = |_| {
+            let a: f64 = support.iter().zip(&latest).map(|((x, _), p)| x * p * p).sum();
+            (0..support.len()).for_each(|n| earlier[n] = (support[n].0 - a) * latest[n] - b * earlier[n]);
+            let coefficients = (a, std::mem::replace(&mut b, earlier.iter().map(|p| p * p).sum::<f64>().sqrt()));
+            earlier.iter_mut().for_each(|p| *p /= b);
+            std::mem::swap(&mut earlier, &mut latest);
+            coefficients
+        };
+        Self::from_recurrence(points, total, step)
+    }
+
     /// The rule of a weight with this total, whose orthonormal polynomials obey x pₖ = bₖ₊₁ pₖ₊₁ + aₖ pₖ + bₖ pₖ₋₁.
     ///
     /// The nodes are the eigenvalues of that recurrence. The weights are 1/Σ pₖ², which unlike an eigenvector's
     /// component has all its digits however small it is.
-    fn from_recurrence(points: usize, total: f64, coefficients: impl Fn(f64) -> (f64, f64)) -> Self {
+    fn from_recurrence(points: usize, total: f64, mut coefficients: impl FnMut(f64) -> (f64, f64)) -> Self {
         let (a, b): (Vec<f64>, Vec<f64>) = (0..points).map(|k| coefficients(k as f64)).unzip();
         let jacobi = Mat::from_fn(points, points, |i, j| if i == j { a[i] } else { b[i] * f64::from(i == j + 1) });
         let weight = |x: f64| {
@@ -58,6 +79,14 @@ mod tests {
             let sum: f64 = Rule::legendre(points as usize).on(0.0, 1.0).map(|(x, w)| w * x.powi(degree)).sum();
             assert!((sum * f64::from(degree + 1) - 1.0).abs() < 1e-11, "{points} points: {sum}");
         }
+    }
+
+    #[test]
+    fn a_condensed_rule_has_the_moments_of_its_measure() {
+        let fine: Vec<_> = Rule::legendre(200).on(0.0, 1.0).map(|(x, w)| (x, w / (1e-3 + (x - 0.3).powi(2)))).collect();
+        let moment = |rule: &[(f64, f64)], power: i32| rule.iter().map(|(x, w)| w * x.powi(power)).sum::<f64>();
+        let condensed = Rule::condensed(12, &fine);
+        assert!((0..24).all(|power| (moment(&condensed.0, power) / moment(&fine, power) - 1.0).abs() < 1e-12));
     }
 
     #[test]

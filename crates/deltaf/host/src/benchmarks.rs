@@ -1,11 +1,20 @@
-//! Timings of whole solves to eight digits.
+//! Timings of solves, collision integrals, spectra and sampling.
 
+use std::f64::consts::TAU;
+
+use cubature::Options;
 use device::Device;
 use job::Result;
 use job::bench::{Benchmark, Measurement, shortest_time};
+use job::number::NonNegative;
 
+use crate::emission::{ChiTable, Corrections, Emission, Form, States, equation_of_state};
 use crate::gas::{CrossSections, Gas, Species, Statistics};
-use crate::kinetic::{Channel, Solver};
+use crate::hadrons::List;
+use crate::kinetic::{Channel, Solver, gain_moments};
+use crate::sample::{self, Sampler};
+use crate::spectra::Resolution;
+use crate::surface::{BlastWave, Surface};
 
 /// A pion, and heavier species whose masses are spread from 0.5 to 2.25 GeV as those of a hadron list are.
 fn gas(count: usize) -> Result<Gas> {
@@ -15,7 +24,8 @@ fn gas(count: usize) -> Result<Gas> {
     Gas::new(0.15, species.collect(), CrossSections::Constant(30.0))
 }
 
-fn measure(device: &Device, channel: Channel, count: usize) -> Result<Measurement> {
+/// A whole solve to eight digits.
+fn solve(device: &Device, channel: Channel, count: usize) -> Result<Measurement> {
     let (gas, mut error) = (gas(count)?, None);
     let seconds = shortest_time(device, || {
         let solver = Solver::new(device, &gas)?;
@@ -26,12 +36,87 @@ fn measure(device: &Device, channel: Channel, count: usize) -> Result<Measuremen
     Ok(Measurement { seconds, rate: (count * (count + 1) / 2) as f64 / seconds, unit: "species pairs/s", error })
 }
 
+/// Gain moments to 1e-11. The error is the true one of the last, whose value is `exact`.
+fn integrals(device: &Device, k: [usize; 2], l: [usize; 2], exact: f64) -> Result<Measurement> {
+    let mut values = vec![];
+    let seconds = shortest_time(device, || {
+        values = gain_moments(device, k, l, &Options::relative(1e-11))?.values;
+        Ok(())
+    })?;
+    let error = values.last().map(|value| (value / exact - 1.0).abs());
+    Ok(Measurement { seconds, rate: values.len() as f64 / seconds, unit: "integrals/s", error })
+}
+
+/// Calls `work` with what `copies` of a blast wave of the built-in hadrons emit.
+fn on_blast_wave(
+    device: &Device,
+    form: Form,
+    copies: usize,
+    work: impl Fn(&Emission, &List) -> Result<Measurement>,
+) -> Result<Measurement> {
+    let (list, temperature, corrections) = (List::built_in(), 0.15, Corrections::all(form));
+    let [_, energy, pressure] = equation_of_state(device, &list.species, temperature, [0.0; 3])?;
+    let blast_wave = BlastWave { zeta_over_s: NonNegative::of(0.02), ..BlastWave::default() };
+    let one = blast_wave.surface(temperature, [0.0; 3], [energy, pressure])?;
+    let surface = Surface { cells: (0..copies).flat_map(|_| one.cells.clone()).collect(), ..one };
+    let gas = Gas::new(temperature, list.species.clone(), CrossSections::AdditiveQuark)?;
+    let table = ChiTable::new(device, &gas, &States::of(&surface), corrections.channels(), 1e-3)?;
+    work(&Emission::new(device, &surface, &list.species, corrections, Some(&table))?, &list)
+}
+
+fn spectra(device: &Device, form: Form, copies: usize) -> Result<Measurement> {
+    let Resolution { momenta, angles, boosts } = Resolution::default();
+    let point = |n: usize| {
+        let (pt, (sin, cos)) = (0.15 * (n / angles + 1) as f64, (TAU * n as f64 / angles as f64).sin_cos());
+        [pt * cos, pt * sin, 0.0]
+    };
+    let points: Vec<[f64; 3]> = (0..momenta * angles).map(point).collect();
+    on_blast_wave(device, form, copies, |emission, _| {
+        let seconds = shortest_time(device, || emission.spectrum(1, &points, boosts).map(drop))?;
+        let count = points.len() * boosts * emission.surface.cells.len();
+        Ok(Measurement { seconds, rate: count as f64 / seconds, unit: "integrand points/s", error: None })
+    })
+}
+
+fn sampling(device: &Device, form: Form, decays: bool) -> Result<Measurement> {
+    on_blast_wave(device, form, 1, |emission, list| {
+        let options = sample::Options { rapidities: Some([-2.0, 2.0]), decays, ..sample::Options::default() };
+        let (sampler, mut hadrons) = (Sampler::new(emission, list, options)?, 0);
+        let seconds = shortest_time(device, || {
+            hadrons = sampler.events(0..32)?.iter().map(|event| event.drawn).sum();
+            Ok(())
+        })?;
+        Ok(Measurement { seconds, rate: hadrons as f64 / seconds, unit: "hadrons/s", error: None })
+    })
+}
+
 /// The δf benchmarks.
 pub fn benchmarks() -> Vec<Benchmark> {
-    let benchmark = |channel: Channel, count: usize| {
-        Benchmark::new(format!("deltaf/{channel:?}/{count}").to_lowercase(), move |device| {
-            measure(device, channel, count)
-        })
-    };
-    Channel::BOTH.into_iter().flat_map(|channel| [2, 78, 186].map(|count| benchmark(channel, count))).collect()
+    let mut all = vec![];
+    for (channel, count) in Channel::BOTH.into_iter().flat_map(|channel| [2, 78, 186].map(|count| (channel, count))) {
+        all.push(Benchmark::new(format!("deltaf/{channel:?}/{count}").to_lowercase(), move |device| {
+            solve(device, channel, count)
+        }));
+    }
+    for (name, k, l, exact) in [
+        ("smooth", [2, 2], [2, 2], 1.934_902_816_423_73),
+        ("kink", [1, 1], [1, 1], 0.077_850_622_492_519_5),
+        ("matrix", [0, 16], [0, 10], 1.959_932_949_625_27e26),
+    ] {
+        all.push(Benchmark::new(format!("deltaf/cubature/{name}"), move |device| integrals(device, k, l, exact)));
+    }
+    for (form, name) in
+        [(Form::SelfConsistent, "self-consistent"), (Form::Grad, "grad"), (Form::Rescaling, "rescaling")]
+    {
+        for (copies, size) in [(1, "small"), (100, "large")] {
+            all.push(Benchmark::new(format!("deltaf/spectra/{name}/{size}"), move |device| {
+                spectra(device, form, copies)
+            }));
+        }
+        all.push(Benchmark::new(format!("deltaf/sampling/{name}"), move |device| sampling(device, form, false)));
+    }
+    all.push(Benchmark::new("deltaf/sampling/with-decays".into(), |device| {
+        sampling(device, Form::SelfConsistent, true)
+    }));
+    all
 }

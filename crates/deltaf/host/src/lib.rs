@@ -1,14 +1,18 @@
-//! Self-consistent viscous corrections δf, and the viscosities that go with them, from linearised kinetic theory.
+//! Self-consistent viscous corrections δf, from linearised kinetic theory to the hadrons of a freeze-out surface.
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`gas`] | species and their cross sections |
-//! | [`hadrons`] | the `pdg-*.dat` lists |
+//! | [`gas`] | species and their collisions |
+//! | [`hadrons`] | lists of hadrons, and their decays |
 //! | [`kinetic`] | the variational problem and its solution |
+//! | [`surface`] | freeze-out surfaces |
+//! | [`emission`] | f + δf in every cell, and the Cooper-Frye sum |
+//! | [`spectra`] | spectra, yields and flow |
+//! | [`sample`] | events |
 //! | [`settings`], `run` | the run file, and the run that it describes |
 //! | [`checks`], [`benchmarks`] | what `triskele devices --verify` and `triskele bench` do |
 //!
-//! The collision integrals are in `triskele-deltaf-kernels`. Energies are in GeV, lengths in fm and cross sections in mb.
+//! The equations are in `triskele-deltaf-kernels`. Energies are in GeV, lengths in fm and cross sections in mb.
 //!
 //! ```
 //! use triskele_deltaf::gas::{CrossSections, Gas, Species, Statistics};
@@ -24,11 +28,15 @@
 
 mod benchmarks;
 mod checks;
+pub mod emission;
 pub mod gas;
 pub mod hadrons;
 pub mod kinetic;
 mod run;
+pub mod sample;
 pub mod settings;
+pub mod spectra;
+pub mod surface;
 
 pub use benchmarks::benchmarks;
 pub use checks::checks;
@@ -41,4 +49,7 @@ pub const HBAR_C: f64 = 0.197_326_980_4;
 /// The run files that are built in.
 pub const EXAMPLES: &[job::Example] = job::examples![
     "pions-and-nucleons" => "",
+    "viscosity-scan" => "scan.temperature=[0.12,0.16] scan.baryon=[0.2]",
+    "elliptic-flow" => "solver.tolerance=1e-3 spectra.decays=false",
+    "blast-wave-events" => "sample.events=3",
 ];

@@ -1,35 +1,15 @@
 //! Viscosities and χ against reference values and closed forms.
 
+mod gases;
+
+use gases::{pions_and_nucleons, reduced, single, solve};
 use std::f64::consts::PI;
 
 use device::Device;
 use triskele_deltaf::HBAR_C;
-use triskele_deltaf::gas::Statistics::{self, Boltzmann, Bose, Fermi};
+use triskele_deltaf::gas::Statistics::{Boltzmann, Bose, Fermi};
 use triskele_deltaf::gas::{CrossSections, Gas, Species};
 use triskele_deltaf::kinetic::{Channel, Solver};
-
-/// With T = ħc/fm and σ = 1 fm², a viscosity in fm⁻³ is in units of T/σ.
-fn reduced(species: &[(f64, f64, Statistics)], cross_sections: CrossSections) -> Gas {
-    let species =
-        species.iter().map(|&(mass, degeneracy, statistics)| Species::new("x", mass * HBAR_C, degeneracy, statistics));
-    Gas::new(HBAR_C, species.collect(), cross_sections).unwrap()
-}
-
-fn single(mass: f64) -> Gas {
-    reduced(&[(mass, 1.0, Boltzmann)], CrossSections::Constant(10.0))
-}
-
-fn pions_and_nucleons(pion: Statistics, nucleon: Statistics) -> Gas {
-    let species = vec![Species::new("pion", 0.14, 3.0, pion), Species::new("nucleon", 0.94, 4.0, nucleon)];
-    Gas::new(0.165, species, CrossSections::Matrix(vec![vec![30.0, 50.0], vec![50.0, 20.0]])).unwrap()
-}
-
-/// η and ζ, each with its error.
-fn solve(gas: &Gas, tolerance: f64) -> [(f64, f64); 2] {
-    let solver = Solver::new(&Device::cpu(), gas).unwrap();
-    Channel::BOTH
-        .map(|channel| solver.solve(channel, tolerance).map(|solution| (solution.viscosity, solution.error)).unwrap())
-}
 
 /// From the same reduction in NumPy; `benches/numpy_deltaf.py` gives those of the mixtures.
 #[test]
@@ -169,4 +149,20 @@ fn results_do_not_depend_on_the_thread_count() {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| solve(&gas, 1e-5))
     };
     assert_eq!(on_threads(1), on_threads(3));
+}
+
+#[test]
+fn chi_of_a_fermi_sea_is_no_power_law_below_its_top() {
+    // Only particles near the top of a sea 40 T deep respond, and the table must give back their viscosity.
+    let sea = Species { chemical_potential: 41.0 * HBAR_C, ..Species::new("x", HBAR_C, 2.0, Fermi) };
+    let solver =
+        Solver::new(&Device::cpu(), &Gas::new(HBAR_C, vec![sea], CrossSections::Constant(10.0)).unwrap()).unwrap();
+    let (shear, dp) = (solver.solve(Channel::Shear, 1e-2).unwrap(), 0.02);
+    let momenta: Vec<f64> = (0..4000).map(|n| (f64::from(n) + 0.5) * dp * HBAR_C).collect();
+    let term = |(p, chi): (&f64, &f64)| {
+        let (p, energy) = (p / HBAR_C, (p / HBAR_C).hypot(1.0));
+        2.0 / (2.0 + 2.0 * (energy - 41.0).cosh()) * chi * p.powi(4) / energy * dp / (30.0 * PI * PI)
+    };
+    let eta: f64 = momenta.iter().zip(&shear.chi(&momenta).unwrap()[0]).map(term).sum();
+    assert!((eta / shear.viscosity - 1.0).abs() < 1e-5, "{eta} against {}", shear.viscosity);
 }

@@ -63,6 +63,22 @@ impl Species<Real> {
         let offset = (self.mass.equals(0.0) & self.statistics.gt(0.0)).select(1.0.into(), self.mass);
         1.0 / (kinetic + offset)
     }
+
+    /// At the momentum `p`: E − m, F e^(m − μ), x, and the prefactors for shear and for bulk.
+    fn profile(self, p: Real) -> [Real; 5] {
+        let energy = (p * p + self.mass.squared()).sqrt();
+        let kinetic = p * p / (energy + self.mass);
+        let weight = exp(-kinetic) * self.enhancement(kinetic).squared();
+        [kinetic, weight, self.argument(kinetic), p * p / energy, self.bulk_prefactor(kinetic)]
+    }
+}
+
+impl Species<f64> {
+    /// What the kernel [`profile`] gives, for one momentum on the host.
+    pub fn profile(self, p: f64) -> [f64; 5] {
+        let [mass, gap, statistics] = self.words().map(Real::from);
+        Species { mass, gap, statistics }.profile(p.into()).map(|value| value.constant().expect("made of constants"))
+    }
 }
 
 arguments! {
@@ -83,13 +99,6 @@ arguments! {
 pub fn profile() -> Definition<Profile> {
     Definition::map("profile", |args: Profile| {
         let (index, species) = (item(1) * args.count + item(0), Species::read(args.species, item(1)));
-        let p2 = args.momenta.get(index).squared();
-        let energy = (p2 + species.mass.squared()).sqrt();
-        let kinetic = p2 / (energy + species.mass);
-        let weight = exp(-kinetic) * species.enhancement(kinetic).squared();
-        args.values.set_record(
-            index,
-            &[kinetic, weight, species.argument(kinetic), p2 / energy, species.bulk_prefactor(kinetic)],
-        );
+        args.values.set_record(index, &species.profile(args.momenta.get(index)));
     })
 }

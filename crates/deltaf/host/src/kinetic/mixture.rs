@@ -11,7 +11,7 @@ use job::{Error, Result};
 
 use super::grid::kinetic_cut;
 use crate::HBAR_C;
-use crate::gas::{Gas, Statistics};
+use crate::gas::{CrossSection, Gas, Process, Statistics};
 
 /// The most components. Their matrix is dense, with up to 32 rows for each.
 const MOST_COMPONENTS: usize = 1000;
@@ -33,6 +33,15 @@ pub(super) struct Sample {
 }
 
 impl Sample {
+    /// A species at one momentum, with no measure.
+    pub fn new(species: Species<f64>, p: f64) -> Self {
+        Self::from_profile(p, 0.0, species.profile(p))
+    }
+
+    fn from_profile(p: f64, dp: f64, [kinetic, weight, x, shear, bulk]: [f64; 5]) -> Self {
+        Self { p, kinetic, measure: weight * p * p * dp / (2.0 * PI * PI), x, prefactors: [shear, bulk] }
+    }
+
     pub fn prefactor(&self, channel: Channel) -> f64 {
         self.prefactors[channel as usize]
     }
@@ -65,6 +74,8 @@ pub(super) struct Mixture {
     pub components: Vec<Component>,
     /// The component of each species of the gas.
     pub component_of: Vec<usize>,
+    /// The reactions between components, in units of T.
+    pub reactions: Vec<Process>,
     /// Records of the components' species.
     pub table: Buffer<f64>,
     gas: Gas,
@@ -90,9 +101,11 @@ impl Mixture {
                     one.name
                 )));
             }
+            let reacts = |n: usize| gas.reactions().iter().any(|one| one.from.contains(&n) || one.to.contains(&n));
             let is_alike = |other: &Component| {
                 other.species.words() == species.words()
-                    && (0..all.len()).all(|k| gas.cross_section(n, k) == gas.cross_section(other.first, k))
+                    && !(reacts(n) || reacts(other.first))
+                    && (0..all.len()).all(|k| gas.elastic(n, k) == gas.elastic(other.first, k))
             };
             let index = components.iter().position(is_alike).unwrap_or_else(|| {
                 components.push(Component { species, first: n, density: 0.0, samples: vec![] });
@@ -110,7 +123,13 @@ impl Mixture {
         }
         let table =
             device.upload(&components.iter().flat_map(|component| component.species.words()).collect::<Vec<_>>())?;
+        let between_components = |Process { from, to, cross_section }: &Process| Process {
+            from: from.map(|n| component_of[n]),
+            to: to.map(|n| component_of[n]),
+            cross_section: reduced(cross_section, temperature),
+        };
         let mut mixture = Self {
+            reactions: gas.reactions().iter().map(between_components).collect(),
             device: device.clone(),
             temperature,
             log_density: largest,
@@ -144,22 +163,14 @@ impl Mixture {
         self.device.launch(&Kernel::new(&CATALOGUE, species::profile()), [count, nodes.len()], arguments)?;
         let values = values.read()?;
         let mut records = values.as_chunks().0.iter();
-        let sample = |(&(p, dp), &[kinetic, weight, x, shear, bulk]): (&(f64, f64), &[f64; 5])| Sample {
-            p,
-            kinetic,
-            measure: weight * p * p * dp / (2.0 * PI * PI),
-            x,
-            prefactors: [shear, bulk],
-        };
+        let sample = |(&(p, dp), &profile): (&(f64, f64), _)| Sample::from_profile(p, dp, profile);
         Ok(nodes.iter().map(|nodes| nodes.iter().zip(&mut records).map(sample).collect()).collect())
     }
 
-    /// The cross section of two components, in units of 1/T².
-    pub fn cross_section(&self, i: usize, j: usize) -> f64 {
-        const FM2_PER_MB: f64 = 0.1;
-        self.gas.cross_section(self.components[i].first, self.components[j].first)
-            * FM2_PER_MB
-            * (self.temperature / HBAR_C).powi(2)
+    /// The elastic scattering of two components, in units of T.
+    pub fn elastic(&self, pair @ [i, j]: [usize; 2]) -> Process {
+        let cross_section = self.gas.elastic(self.components[i].first, self.components[j].first);
+        Process { from: pair, to: pair, cross_section: reduced(&cross_section, self.temperature) }
     }
 
     /// e + P = ∫ F p²/3T, without the largest density factor.
@@ -169,6 +180,11 @@ impl Mixture {
             .map(|component| component.density * component.integral(|sample| sample.p * sample.p / 3.0))
             .sum()
     }
+}
+
+fn reduced(cross_section: &CrossSection, temperature: f64) -> CrossSection {
+    const MB_PER_FM2: f64 = 10.0;
+    cross_section.in_units(temperature, MB_PER_FM2 * (HBAR_C / temperature).powi(2))
 }
 
 /// Kinetic energies between which one Gauss rule suffices. They crowd towards zero, where a light particle turns

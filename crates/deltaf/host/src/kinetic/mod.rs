@@ -9,11 +9,15 @@
 //! | `basis` | orthonormal functions |
 //! | `source` | S, and the zero modes of the bulk channel |
 //! | `grid` | the points at which pairs are sampled |
-//! | `matrix` | A |
+//! | `matrix` | A, by the reduction to three dimensions |
+//! | `direct` | A, by adaptive cubature in four |
+//! | `cholesky` | its factorisation |
 //! | `correction` | a solution, and χ(p) from it |
 
 mod basis;
+mod cholesky;
 mod correction;
+mod direct;
 mod grid;
 mod matrix;
 mod mixture;
@@ -21,10 +25,12 @@ mod source;
 
 use basis::Basis;
 pub use correction::Correction;
+use deltaf_kernels::direct::FUNCTIONS;
 pub use deltaf_kernels::species::Channel;
 use device::Device;
+pub use direct::gain_moments;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Mat, Par, Side};
+use faer::{Mat, Par};
 use grid::Level;
 use job::{Error, Result};
 use mixture::Mixture;
@@ -95,49 +101,93 @@ impl Solver {
         self.mixture.enthalpy() * log_density.exp() * temperature.powi(4) / HBAR_C.powi(3)
     }
 
-    /// Refines until the viscosity's error is within `tolerance`, relative to it. If the finest level does not get
-    /// there, its result is returned with the error that it has.
+    /// Solves by the reduction to three dimensions, and refines until the viscosity's error is within `tolerance`,
+    /// relative to it. If the finest level does not get there, its result is returned with the error that it has.
     pub fn solve(&self, channel: Channel, tolerance: f64) -> Result<Correction<'_>> {
-        let bases = Basis::for_each(&self.mixture, channel);
-        let source = Source::new(&self.mixture, &bases, channel);
-        let mut best = self.attempt(&bases, &source, channel, LEVELS[0])?;
+        let problem = Problem::new(&self.mixture, channel);
+        let mut best = problem.reduced(LEVELS[0])?;
         let mut error = f64::INFINITY;
         for &level in &LEVELS[1..] {
-            let finer = self.attempt(&bases, &source, channel, level)?;
+            let finer = problem.reduced(level)?;
             (error, best) = (finer.error(&best), finer);
             if error <= tolerance * best.total() {
                 break;
             }
         }
-        let unit = (self.mixture.temperature / HBAR_C).powi(3) / if channel == Channel::Shear { 15.0 } else { 1.0 };
-        let viscosity = unit * best.total();
-        Ok(Correction {
-            viscosity,
-            error: unit * error,
-            mixture: &self.mixture,
-            bases,
-            source,
-            coefficients: best.coefficients,
-        })
+        Ok(problem.correction(best, error))
     }
 
-    fn attempt(&self, bases: &[Basis], source: &Source, channel: Channel, level: Level) -> Result<Attempt> {
-        let (count, size) = (bases.len(), bases.len() * level.functions);
-        let mut solution = Mat::from_fn(size, 1, |row, _| source.overlaps[row]);
-        if source.overlaps.iter().all(|&overlap| overlap == 0.0) {
+    /// Solves at one level, counted from 0, and so without an estimate of the error.
+    pub(crate) fn solve_at(&self, channel: Channel, level: usize) -> Result<Correction<'_>> {
+        let problem = Problem::new(&self.mixture, channel);
+        let attempt = problem.reduced(LEVELS[level])?;
+        Ok(problem.correction(attempt, f64::NAN))
+    }
+
+    /// Solves by adaptive cubature in four dimensions, with 16 basis functions. This takes some hundred times longer.
+    pub fn solve_by_cubature(&self, channel: Channel, tolerance: f64) -> Result<Correction<'_>> {
+        let problem = Problem::new(&self.mixture, channel);
+        // An error in A changes S·c by c·δA·c. A first solution, by the reduction, tells how well each entry is needed.
+        let rough = problem.reduced(Level { functions: FUNCTIONS, ..LEVELS[2] })?;
+        let (share, size) = (0.25 * tolerance * rough.total(), rough.coefficients.len());
+        let least = tolerance.sqrt() * rough.coefficients.iter().fold(0.0, |most, c| c.abs().max(most));
+        let allowed = |a: usize, b: usize| {
+            share / (size as f64 * rough.coefficients[a].abs().max(least) * rough.coefficients[b].abs().max(least))
+        };
+        let mut errors = Mat::zeros(size, size);
+        let best = problem.attempt(FUNCTIONS, || {
+            let matrix;
+            [matrix, errors] = direct::assemble(&self.mixture, &problem.bases, channel, allowed)?;
+            Ok(matrix)
+        })?;
+        let sizes = Mat::from_fn(size, 1, |n, _| best.coefficients[n].abs());
+        let error = (sizes.transpose() * errors * &sizes)[(0, 0)] + best.error(&best);
+        Ok(problem.correction(best, error))
+    }
+}
+
+/// One channel of one gas.
+struct Problem<'a> {
+    mixture: &'a Mixture,
+    channel: Channel,
+    bases: Vec<Basis>,
+    source: Source,
+}
+
+impl<'a> Problem<'a> {
+    fn new(mixture: &'a Mixture, channel: Channel) -> Self {
+        let bases = Basis::for_each(mixture, channel);
+        Self { mixture, channel, source: Source::new(mixture, &bases, channel), bases }
+    }
+
+    fn reduced(&self, level: Level) -> Result<Attempt> {
+        self.attempt(level.functions, || matrix::assemble(self.mixture, &self.bases, self.channel, level))
+    }
+
+    fn attempt(&self, functions: usize, assemble: impl FnOnce() -> Result<Mat<f64>>) -> Result<Attempt> {
+        let (count, size) = (self.bases.len(), self.bases.len() * functions);
+        let mut solution = Mat::from_fn(size, 1, |row, _| self.source.overlaps[row]);
+        if self.source.overlaps.iter().all(|&overlap| overlap == 0.0) {
             // A massless gas has no bulk viscosity.
-            return Ok(Attempt { gains: vec![0.0; level.functions], coefficients: vec![0.0; size] });
+            return Ok(Attempt { gains: vec![0.0; functions], coefficients: vec![0.0; size] });
         }
-        let mut matrix = matrix::assemble(&self.mixture, bases, channel, level)?;
-        source.pin_zero_modes(&mut matrix);
-        let factors = matrix.llt(Side::Lower).map_err(|_| {
+        let mut matrix = assemble()?;
+        self.source.pin_zero_modes(&mut matrix);
+        cholesky::factorise(matrix.as_mut()).ok_or_else(|| {
             Error::failure("the collision matrix is singular")
                 .fix("look for cross sections or masses that differ by many orders of magnitude")
         })?;
         // With A = L Lᵀ and the unknowns in order of degree, the squares of L⁻¹S add up to S·c for every truncation.
-        solve_lower_triangular_in_place(factors.L(), solution.as_mut(), Par::Seq);
+        solve_lower_triangular_in_place(matrix.as_ref(), solution.as_mut(), Par::Seq);
         let gains = solution.col_as_slice(0).chunks(count).map(|degree| degree.iter().map(|y| y * y).sum()).collect();
-        solve_upper_triangular_in_place(factors.L().transpose(), solution.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(matrix.transpose(), solution.as_mut(), Par::Seq);
         Ok(Attempt { gains, coefficients: solution.col_as_slice(0).into() })
+    }
+
+    fn correction(self, attempt: Attempt, error: f64) -> Correction<'a> {
+        let Self { mixture, channel, bases, source } = self;
+        let unit = (mixture.temperature / HBAR_C).powi(3) / if channel == Channel::Shear { 15.0 } else { 1.0 };
+        let (viscosity, coefficients) = (unit * attempt.total(), attempt.coefficients);
+        Correction { viscosity, error: unit * error, mixture, bases, source, coefficients }
     }
 }

@@ -3,6 +3,9 @@
 //! Elastic collisions conserve the energy and the number of each species, so A annihilates those. The bulk source is
 //! p²/3E without its projection on them, and Landau matching asks the same of χ. Vectors here run through the
 //! components for each degree in turn.
+//!
+//! Each independent reaction takes one combination of these modes away. It is then *broken*: its part of p²/3E is put
+//! back into the source, and χ may contain it.
 
 use deltaf_kernels::collision::MOST_FUNCTIONS;
 use faer::Mat;
@@ -38,6 +41,47 @@ struct ZeroModes {
     /// Each entry is an overlap with its own component's number.
     number: Vec<f64>,
     energy: Vec<f64>,
+    /// The broken modes, as orthonormal combinations of the numbers and, last, the energy.
+    broken: Vec<Vec<f64>>,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+impl ZeroModes {
+    /// Finds the combinations that are orthogonal to E and to all numbers that the reactions conserve.
+    fn break_by(&mut self, Mixture { components, reactions, .. }: &Mixture) {
+        // Which reactions are independent is decided on their whole numbers, where densities cannot blur it.
+        let (mut changes, moments) = (vec![], &self.moments);
+        let add_orthogonal = |vectors: &mut Vec<Vec<f64>>, mut new: Vec<f64>, least: f64| {
+            for old in vectors.iter().chain(vectors.iter()) {
+                let overlap = dot(&new, old);
+                new.iter_mut().zip(old).for_each(|(new, old)| *new -= overlap * old);
+            }
+            let norm = dot(&new, &new).sqrt();
+            vectors.extend((norm > least).then(|| new.iter().map(|part| part / norm).collect()));
+            norm > least
+        };
+        for reaction in reactions {
+            let change: Vec<f64> = (0..components.len()).map(|i| reaction.change(i)).collect();
+            let numbers = (0..components.len()).map(|i| change[i] / (components[i].density * moments[i].number).sqrt());
+            let energy: f64 =
+                (0..components.len()).map(|i| change[i] * (components[i].species.mass + moments[i].mean)).sum();
+            let mode = numbers.chain([-energy / self.energy_norm]).collect();
+            if add_orthogonal(&mut changes, change, 1e-9) {
+                add_orthogonal(&mut self.broken, mode, 0.0);
+            }
+        }
+    }
+
+    /// The overlaps of a combination with the basis.
+    fn overlaps(&self, combination: &[f64]) -> Vec<f64> {
+        let count = self.moments.len();
+        (0..self.number.len())
+            .map(|n| combination[n % count] * self.number[n] + combination[count] * self.energy[n])
+            .collect()
+    }
 }
 
 pub(super) struct Source {
@@ -105,37 +149,67 @@ impl Source {
         let source =
             |i: usize, sample: &Sample| rest(i, sample) - fits[i].0 + (excesses[i] - fits[i].2) * energy(i, sample);
 
-        let overlaps_with_source = overlaps(mixture, bases, root_density, source);
+        let mut overlaps_with_source = overlaps(mixture, bases, root_density, source);
+        // p²/3E = E/3 − m²/3E, and E is never broken.
+        let trace = |i: usize, sample: &Sample| {
+            -components[i].species.mass.powi(2) / (3.0 * (sample.kinetic + components[i].species.mass))
+        };
+        let along_number =
+            |i: usize| root_density(i) * components[i].integral(|sample| trace(i, sample)) / moments[i].number.sqrt();
+        let along_energy =
+            |i: usize| components[i].density * components[i].integral(|sample| trace(i, sample) * energy(i, sample));
+        let all_energy = (0..bases.len()).map(along_energy).sum::<f64>() / total.sqrt();
+        let along_modes: Vec<f64> = (0..bases.len()).map(along_number).chain([all_energy]).collect();
+
         let number = overlaps(mixture, bases, |i| moments[i].number.sqrt().recip(), |_, _| 1.0);
         let energy = overlaps(mixture, bases, |i| root_density(i) / total.sqrt(), energy);
-        Self {
-            overlaps: overlaps_with_source,
-            modes: Some(ZeroModes { moments, energy_norm: total.sqrt(), number, energy }),
+        let mut modes = ZeroModes { moments, energy_norm: total.sqrt(), number, energy, broken: vec![] };
+        modes.break_by(mixture);
+        for mode in &modes.broken {
+            let size = dot(mode, &along_modes);
+            overlaps_with_source.iter_mut().zip(modes.overlaps(mode)).for_each(|(sum, overlap)| *sum += size * overlap);
         }
+        Self { overlaps: overlaps_with_source, modes: Some(modes) }
     }
 
     /// Adds λ U Uᵀ to the lower triangle, where U holds the zero modes. That makes the matrix invertible, and changes
     /// neither ζ nor the χ that is orthogonal to them.
     pub fn pin_zero_modes(&self, matrix: &mut Mat<f64>) {
-        let Some(ZeroModes { moments, number, energy, .. }) = &self.modes else { return };
-        let count = moments.len();
+        let Some(modes @ ZeroModes { moments, number, energy, broken, .. }) = &self.modes else { return };
+        let (count, broken): (usize, Vec<Vec<f64>>) =
+            (moments.len(), broken.iter().map(|mode| modes.overlaps(mode)).collect());
         // λ is a typical rate, taken from degrees that every level has.
         let lambda = (2 * count..4 * count).map(|n| matrix[(n, n)]).sum::<f64>() / (2 * count) as f64;
         for column in 0..matrix.ncols() {
             let entries = matrix.col_as_slice_mut(column);
-            (column..entries.len()).for_each(|row| entries[row] += lambda * energy[row] * energy[column]);
+            for (sign, mode) in broken.iter().map(|mode| (-lambda, mode)).chain([(lambda, energy)]) {
+                entries[column..]
+                    .iter_mut()
+                    .zip(&mode[column..])
+                    .for_each(|(entry, part)| *entry += sign * mode[column] * part);
+            }
             (column..entries.len())
                 .step_by(count)
                 .for_each(|row| entries[row] += lambda * number[row] * number[column]);
         }
     }
 
-    /// The part of the zero modes that a truncated solution still has in component `i`, as the constant and the slope
-    /// of a line in E − m.
-    pub fn leftover(&self, coefficients: &[f64], i: usize, density: f64) -> (f64, f64) {
-        let Some(ZeroModes { moments, energy_norm, number, energy }) = &self.modes else { return (0.0, 0.0) };
-        let slope = coefficients.iter().zip(energy).map(|(c, u)| c * u).sum::<f64>() / energy_norm;
-        let own: f64 = coefficients.iter().zip(number).skip(i).step_by(moments.len()).map(|(c, u)| c * u).sum();
-        (own / (density * moments[i].number).sqrt() - slope * moments[i].mean, slope)
+    /// The part of the zero modes that a truncated solution still has, as the constant and the slope of a line in E − m
+    /// for each component.
+    pub fn leftovers(&self, coefficients: &[f64], components: &[Component]) -> Vec<(f64, f64)> {
+        let count = components.len();
+        let Some(ZeroModes { moments, energy_norm, number, energy, broken }) = &self.modes else {
+            return vec![(0.0, 0.0); count];
+        };
+        let own = |i: usize| coefficients.iter().zip(number).skip(i).step_by(count).map(|(c, u)| c * u).sum();
+        let mut parts: Vec<f64> = (0..count).map(own).chain([dot(coefficients, energy)]).collect();
+        for mode in broken {
+            let size = dot(mode, &parts);
+            parts.iter_mut().zip(mode).for_each(|(part, mode)| *part -= size * mode);
+        }
+        let slope = parts[count] / energy_norm;
+        let constant =
+            |i: usize| parts[i] / (components[i].density * moments[i].number).sqrt() - slope * moments[i].mean;
+        (0..count).map(|i| (constant(i), slope)).collect()
     }
 }

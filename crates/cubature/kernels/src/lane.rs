@@ -2,7 +2,8 @@
 //!
 //! A lane walks through its range from left to right, and halves an interval until its error is small enough. The next
 //! interval follows from the position alone, so there is no list of intervals, and lanes that are at different places
-//! still do the same operations.
+//! still do the same operations. A component that is good enough on an interval sits out its halves, so a kink in one
+//! component costs little in the others.
 
 use kernel::{Index, Input, Mask, Output, Variable, for_range, repeat_while, when};
 
@@ -38,6 +39,7 @@ impl From<Real> for Estimate {
 pub struct Inner {
     pub(crate) rule: Input<f64>,
     pub(crate) points: Index,
+    /// It is negative for a component that is not wanted.
     pub(crate) allowed: Vec<Real>,
 }
 
@@ -73,57 +75,69 @@ impl Inner {
         let share_of = |length: Index| length.cast::<f64>() * (1.0 / WHOLE as f64);
         // Half of the allowed error is left to the integrals inside.
         let inner_share = 0.5 / (end - start).abs();
+        // How far each component has been integrated.
+        let reached: Vec<Variable<i64>> =
+            self.allowed.iter().map(|allowed| Variable::new(allowed.lt(0.0).select(Index::from(WHOLE), 0))).collect();
 
         repeat_while(
             || position.get().lt(WHOLE),
             || {
-                let share = share_of(width.get());
-                let half = (0.5 * (end - start) * share).rounded();
-                let middle = start + (end - start) * share_of(position.get()) + half;
+                let (here, length) = (position.get(), width.get());
+                let is_open: Vec<Mask> = reached.iter().map(|reached| reached.get().le(here)).collect();
+                let half = (0.5 * (end - start) * share_of(length)).rounded();
+                let middle = start + (end - start) * share_of(here) + half;
                 let inherited = zeros();
                 for_range(0.into()..self.points, |node| {
                     let [t, weight, ..]: [Real; 8] = self.rule.record(node);
                     let (x, jacobian) = place(middle + half * t);
-                    let allowed = self.allowed.iter().map(|&allowed| allowed * (inner_share / jacobian)).collect();
-                    let estimates = integrand(x, &Self { allowed, ..*self });
+                    let allowed = |c: usize| is_open[c].select(self.allowed[c] * (inner_share / jacobian), -1.0);
+                    let estimates = integrand(x, &Self { allowed: (0..components).map(allowed).collect(), ..*self });
                     assert_eq!(estimates.len(), components, "an integrand has the wrong number of components");
                     values.set_record(node, &estimates.iter().map(|f| f.value * jacobian).collect::<Vec<_>>());
                     inherited.iter().zip(estimates).for_each(|(sum, f)| sum.increase(weight * jacobian * f.error));
                 });
 
-                let mut too_coarse = Mask::from(false);
-                let mut parts = vec![];
-                for component in 0..components {
-                    let [magnitude, value, nulls @ ..] =
-                        self.sums(|node| values.get(node * components as i64 + component as i64));
-                    let (own, inherited) = (half.abs() * error(nulls), half.abs() * inherited[component].get());
-                    let bound = 0.5 * self.allowed[component] * share.max(LEAST_SHARE);
-                    too_coarse = too_coarse | own.gt(bound.max(inherited + NOISE * half.abs() * magnitude));
-                    parts.push((half * value, own + inherited));
+                let may_halve = length.gt(1) & halvings.get().lt(MOST_HALVINGS);
+                let (share, next) = (0.5 * share_of(length).max(LEAST_SHARE), Variable::new(here + length));
+                for c in 0..components {
+                    when(is_open[c], || {
+                        let [magnitude, value, nulls @ ..] =
+                            self.sums(|node| values.get(node * components as i64 + c as i64));
+                        let (own, inherited) = (half.abs() * error(nulls), half.abs() * inherited[c].get());
+                        let halve = may_halve
+                            & own.gt((self.allowed[c] * share).max(inherited + NOISE * half.abs() * magnitude));
+                        totals[c].increase(halve.select(Real::zero(), half * value));
+                        errors[c].increase(halve.select(Real::zero(), own + inherited));
+                        reached[c].set(halve.select(here, here + length));
+                        next.set(halve.select(here, next.get()));
+                    });
                 }
-                let halve = too_coarse & width.get().gt(1) & halvings.get().lt(MOST_HALVINGS);
-                when(!halve, || {
-                    for (component, &(value, error)) in parts.iter().enumerate() {
-                        totals[component].increase(value);
-                        errors[component].increase(error);
-                    }
-                    position.increase(width.get());
-                });
                 // The longest interval that can start at a position is its lowest bit.
-                width.set(halve.select(width.get() >> 1, position.get() & (0 - position.get())));
-                halvings.increase(halve.select(Index::from(1), 0));
+                let (next, halved) = (next.get(), next.get().equals(here));
+                position.set(next);
+                width.set(halved.select(length >> 1, next & (0 - next)));
+                halvings.increase(halved.select(Index::from(1), 0));
             },
         );
         totals.iter().zip(errors).map(|(total, error)| Estimate { value: total.get(), error: error.get() }).collect()
     }
 
-    /// The rule applied to |f| and to f, and then the null rules.
-    fn sums(&self, value: impl FnOnce(Index) -> Real) -> [Real; 8] {
-        let sums: [Variable<f64>; 8] = std::array::from_fn(|_| Variable::zero());
-        for_range(0.into()..self.points, |node| {
-            let (weights, f): ([Real; 8], _) = (self.rule.record(node), value(node));
-            sums[0].increase(weights[1] * f.abs());
-            (1..8).for_each(|k| sums[k].increase(weights[k] * f));
+    /// The rule applied to |f| and to f, and then the null rules, which are even and odd in turn.
+    fn sums(&self, value: impl Fn(Index) -> Real) -> [Real; 8] {
+        let terms = |node: Index, size: Real, [even, odd]: [Real; 2]| -> [Real; 8] {
+            let weights: [Real; 8] = self.rule.record(node);
+            std::array::from_fn(|k| match k {
+                0 => weights[1] * size,
+                3 | 5 | 7 => weights[k] * odd,
+                _ => weights[k] * even,
+            })
+        };
+        let (middle, last) = (self.points >> 1, self.points - 1);
+        let sums = terms(middle, value(middle).abs(), [value(middle), Real::zero()]).map(Variable::new);
+        for_range(0.into()..middle, |node| {
+            let (left, right) = (value(node), value(last - node));
+            let terms = terms(node, left.abs() + right.abs(), [left + right, left - right]);
+            sums.iter().zip(terms).for_each(|(sum, term)| sum.increase(term));
         });
         sums.map(Variable::get)
     }

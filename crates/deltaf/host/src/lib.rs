@@ -50,6 +50,6 @@ pub const HBAR_C: f64 = 0.197_326_980_4;
 pub const EXAMPLES: &[job::Example] = job::examples![
     "pions-and-nucleons" => "",
     "viscosity-scan" => "scan.temperature=[0.12,0.16] scan.baryon=[0.2]",
-    "elliptic-flow" => "solver.tolerance=1e-3 spectra.decays=false",
+    "elliptic-flow" => "spectra.decays=false",
     "blast-wave-events" => "sample.events=3",
 ];

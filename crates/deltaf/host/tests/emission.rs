@@ -198,7 +198,7 @@ fn jumble() -> Surface {
 }
 
 /// Counts and v₂ in bins of p_T. Hadrons from one decay make the errors a little larger than Poisson's.
-fn assert_events_follow_spectra(list: &List, surface: &Surface, form: Form, decays: bool) {
+fn assert_events_follow_spectra(list: &List, surface: &Surface, form: Form, options @ Options { decays, .. }: Options) {
     let (device, corrections, window) = (Device::cpu(), Corrections::all(form), [-0.5, 0.7]);
     let table = ChiTable::new(&device, &gas(list), &States::of(surface), corrections.channels(), 0.03).unwrap();
     let emission = Emission::new(&device, surface, &list.species, corrections, Some(&table)).unwrap();
@@ -206,8 +206,7 @@ fn assert_events_follow_spectra(list: &List, surface: &Surface, form: Form, deca
     let hadrons = &hadrons[..if decays { 3 } else { 4 }];
     let spectra =
         Plan::new(list, hadrons, window, 3.0, 0.15, Resolution::default(), decays).unwrap().spectra(&emission).unwrap();
-    let sampler =
-        Sampler::new(&emission, list, Options { rapidities: Some(window), decays, ..Options::default() }).unwrap();
+    let sampler = Sampler::new(&emission, list, Options { rapidities: Some(window), ..options }).unwrap();
     let (edges, mut sums) = ([0.0, 0.15, 0.3, 0.5, 0.8, 1.2, 1.8, 9.0], [[[0.0; 3]; 7]; 4]);
     let events = 1_000_000 / sampler.events(0..1).unwrap()[0].particles.len() as u64;
     for Particle { species, momentum: [_, x, y, _], .. } in
@@ -221,8 +220,10 @@ fn assert_events_follow_spectra(list: &List, surface: &Surface, form: Form, deca
     let mut pulls = vec![];
     for (spectrum, bins) in spectra.iter().zip(sums) {
         for (range, [count, cos_2, sin_1]) in edges.windows(2).zip(bins) {
-            let ([whole, _], rule) =
-                (spectrum.integrals([range[0], range[1]], Window::Rapidity(window)), spectra::Rule::Outflow);
+            let ([whole, _], rule) = (
+                spectrum.integrals([range[0], range[1]], Window::Rapidity(window)),
+                if options.ignore_inflow { spectra::Rule::Outflow } else { spectra::Rule::Clipped },
+            );
             let expected = events as f64 * whole.number(rule);
             pulls.push((count - expected) / expected.sqrt());
             pulls.extend(
@@ -243,16 +244,26 @@ fn events_follow_the_spectra_of_every_correction() {
         FORMS
             .into_iter()
             .chain([Form::Ideal])
-            .for_each(|form| assert_events_follow_spectra(&list, &surface, form, false));
+            .for_each(|form| assert_events_follow_spectra(&list, &surface, form, Options::default()));
     }
+}
+
+#[test]
+fn events_that_ignore_inflow_follow_the_outflow() {
+    assert_events_follow_spectra(
+        &hadrons(),
+        &jumble(),
+        Form::Rescaling,
+        Options { ignore_inflow: true, ..Options::default() },
+    );
 }
 
 #[test]
 fn events_follow_the_spectra_with_decays() {
     let list = hadrons();
-    [blast_wave(&list), jumble()]
-        .iter()
-        .for_each(|surface| assert_events_follow_spectra(&list, surface, Form::Grad, true));
+    [blast_wave(&list), jumble()].iter().for_each(|surface| {
+        assert_events_follow_spectra(&list, surface, Form::Grad, Options { decays: true, ..Options::default() })
+    });
 }
 
 #[test]

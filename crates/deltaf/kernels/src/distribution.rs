@@ -17,6 +17,7 @@
 //! The factor of S and the five of B are fixed by [matching](crate::matching).
 
 use std::array::from_fn;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use kernel::math::exp;
 use kernel::{Index, Input, Mask, Value, Variable, arguments, for_range, when};
@@ -131,11 +132,26 @@ pub(crate) struct BulkTerms {
     pub log_scale: Real,
 }
 
+/// Σ `terms[k]` xᵏ by Estrin's scheme, whose steps wait less for each other than Horner's.
+fn estrin(x: Real, terms: &[Real]) -> Real {
+    let pairs: Vec<Real> = terms.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&odd| odd * x + pair[0])).collect();
+    if let [sum] = pairs[..] { sum } else { estrin((x * x).rounded(), &pairs) }
+}
+
+/// eˣ to 3e-10 for x from −500 to 500, in half the time of [`exp`]. Lower x are raised, to keep clear of underflow.
+fn quick_exp(x: Real) -> Real {
+    // Adding this rounds to a whole number, and leaves that plus the bias of an exponent in the lowest bits.
+    const ROUNDER: f64 = ((3_u64 << 51) + 1023) as f64;
+    let x = x.max(-500.0);
+    let shifted = x * LOG2_E + ROUNDER;
+    let taylor: [Real; 9] = from_fn(|k| (1.0 / (1..=k).product::<usize>() as f64).into());
+    (estrin(x - (shifted - ROUNDER) * LN_2, &taylor) * Real::from_bits(shifted.to_bits() << 52)).rounded()
+}
+
 /// The two series at the kinetic energy k, given 1/(k + [`OFFSET`]): χˢ E/p² and χᵇ E.
 pub(crate) fn sum_series(series: &[[Real; TERMS]; 2], shifted: Real, inverse: Real) -> [Real; 2] {
     let argument = ARGUMENT[0] * inverse + ARGUMENT[1];
-    let [shear, bulk] =
-        series.map(|terms| terms.into_iter().rev().fold(Real::zero(), |sum, term| sum * argument + term));
+    let [shear, bulk] = series.map(|terms| estrin(argument, &terms));
     [shear, bulk * shifted.squared()]
 }
 
@@ -274,11 +290,9 @@ impl Emitter {
 
     /// f₀ and δf/f₀ at the energy E′ and the momentum p′.
     pub fn occupation(&self, medium: &Medium, cell: &Cell<Real>, energy: Real, p: [Real; 3]) -> (Real, Real) {
-        let boltzmann = exp((self.log_fugacity - energy).max(-500.0));
-        let (blocking, shifted) = (1.0 - self.statistics * boltzmann, energy + (OFFSET - self.mass));
-        // One division gives all three inverses.
-        let all = 1.0 / (blocking * (energy * shifted));
-        let (enhancement, over_both) = (all * (energy * shifted), all * blocking);
+        let boltzmann = quick_exp(self.log_fugacity - energy);
+        let (enhancement, shifted) = (1.0 / (1.0 - self.statistics * boltzmann), energy + (OFFSET - self.mass));
+        let over_both = 1.0 / (energy * shifted);
 
         let series = [Variable::new(1.0), Variable::zero()];
         when(medium.has_shear(Form::SelfConsistent) | medium.has_bulk(Form::SelfConsistent), || {

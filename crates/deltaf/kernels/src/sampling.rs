@@ -3,11 +3,13 @@
 //! Candidates come from an envelope that is a product of simple factors: a cell, a species with a range of masses, a
 //! bin of kinetic energy, and a direction. Each is kept with the ratio of the Cooper-Frye integrand to the envelope.
 //! Thinning a Poisson process gives another, so the numbers of hadrons need never be integrated.
+//!
+//! Hadrons that fly into the fluid count as negative, and cannot be drawn. [`Inflow`] takes as many of the others away.
 
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
-use kernel::math::{exp, sin_cos};
+use kernel::math::{exp, ln, sin_cos};
 use kernel::{Definition, Index, Input, Output, Value, Variable, arguments, item, when};
 
 use crate::distribution::{Cell, Emitter, Hadron, Medium, clipped};
@@ -19,10 +21,16 @@ pub const BINS: usize = 96;
 /// Their width in √((E − m)/T). They end at 50 T, beyond which lie 1e-18 of the hadrons.
 pub const BIN_WIDTH: f64 = 0.074;
 
+/// The transverse momenta of the [`Inflow`] are c j/(this − j) for j below this, where c² = 4 T (m + T).
+pub const INFLOW_MOMENTA: usize = 16;
+
+/// Its directions in the transverse plane, which are spread evenly over the square |x| + |y| = 1, from the x axis on.
+pub const INFLOW_DIRECTIONS: usize = 24;
+
 /// The rows that [`draw`] writes.
 #[derive(Clone, Copy)]
 pub enum Row {
-    /// The probability with which the candidate is kept. It is negative if it was not.
+    /// The integrand over the envelope, or −1 if the candidate was not kept.
     Verdict,
     /// The number of its cell.
     Cell,
@@ -74,12 +82,14 @@ pub struct Slice<T> {
     pub inverse: T,
     /// The first of its bins of kinetic energy.
     pub bins: T,
+    /// Where its mass is among those of the [`Inflow`].
+    pub rung: T,
 }
 
 impl Slice<f64> {
     /// The record.
-    pub fn words(self) -> [f64; 6] {
-        [self.hadron, self.masses[0], self.masses[1], self.sharpness, self.inverse, self.bins]
+    pub fn words(self) -> [f64; 7] {
+        [self.hadron, self.masses[0], self.masses[1], self.sharpness, self.inverse, self.bins, self.rung]
     }
 }
 
@@ -94,6 +104,16 @@ arguments! {
         records: Input<f64>,
     }
 
+    /// The spectrum with its inflow, over that without.
+    pub struct Inflow {
+        /// For each of some masses, each rapidity, each transverse momentum and each direction. It may be empty.
+        ratios: Input<f64>,
+        /// The first rapidity, the inverse of their step, and their number, which is 0 if there are no ratios.
+        rapidities: [Value<f64>; 3],
+        /// The T in the scale of the transverse momenta.
+        temperature: Value<f64>,
+    }
+
     /// The arguments of [`draw`].
     pub struct Draw {
         /// The gas.
@@ -106,6 +126,8 @@ arguments! {
         slices: Choice,
         /// The choice of a bin, with the inverse of its height.
         bins: Choice,
+        /// What is taken away for inflow.
+        inflow: Inflow,
         /// The lowest rapidity of a boost-invariant surface and the length of the range, which is 0 for other surfaces.
         rapidities: [Value<f64>; 2],
         /// The event's random key.
@@ -126,6 +148,26 @@ impl Choice {
         let entry = place.floor().min(self.count - 1.0);
         let [chance, alias] = self.aliases.record(start + index(entry));
         (place - entry).lt(chance).select(entry, alias)
+    }
+}
+
+impl Inflow {
+    /// The ratio for a hadron. Each coordinate is rounded up or down at random, which interpolates linearly on average.
+    fn ratio(&self, rung: Real, mass: Real, [energy, px, py, pz]: [Real; 4], random: Index) -> Real {
+        let round = |place: Real, k: i64| (place + uniform(random >> (16 * k), 16)).floor();
+        let ([first, density, count], pt2) = (self.rapidities, px * px + py * py);
+        let row = Variable::<f64>::zero();
+        when(count.gt(1.0), || {
+            let size = 0.5 * ln((energy + pz.abs()).squared() / (mass * mass + pt2));
+            row.set(round((pz.lt(0.0).select(-size, size) - first) * density, 0).max(0.0).min(count - 1.0));
+        });
+        let (momenta, directions) = (INFLOW_MOMENTA as f64, INFLOW_DIRECTIONS as f64);
+        let scale = 2.0 * (self.temperature * (mass + self.temperature)).sqrt();
+        let momentum = round(momenta * pt2.sqrt() / (pt2.sqrt() + scale), 1).min(momenta - 1.0);
+        let upper = 0.25 * (1.0 - px / (px.abs() + py.abs()).max(1e-100));
+        let direction = round(directions * py.lt(0.0).select(1.0 - upper, upper), 2);
+        let place = ((round(rung, 3) * count + row.get()) * momenta + momentum) * directions;
+        self.ratios.get(index(place + direction.lt(directions).select(direction, 0.0)))
     }
 }
 
@@ -158,7 +200,7 @@ fn direction(flux: &Flux<Real>, [part, polar, azimuth]: [Real; 3]) -> ([Real; 3]
 /// Draws a candidate and decides on it. The item is the candidate.
 pub fn draw() -> Definition<Draw> {
     Definition::map("draw", |args: Draw| {
-        let bits: [Index; 7] = from_fn(|k| random_bits(args.key, 7 * (args.first + item(0)) + k as i64));
+        let bits: [Index; 8] = from_fn(|k| random_bits(args.key, 8 * (args.first + item(0)) + k as i64));
         let [for_cell, for_slice, for_bin, for_verdict] = from_fn(|k| uniform(bits[k], 52));
         let [in_bin, in_slice, in_window, angles @ ..]: [Real; 6] =
             from_fn(|k| uniform(bits[4 + k / 2] >> (32 * (k as i64 % 2)), 32));
@@ -168,9 +210,15 @@ pub fn draw() -> Definition<Draw> {
         let flux =
             Flux { isotropic: next(), forward: next(), axis: from_fn(|_| next()), inverse: next(), slices: next() };
         let entry = index(flux.slices + args.slices.pick(index(flux.slices), for_slice));
-        let mut next = reader(args.slices.records, entry, 6);
-        let slice =
-            Slice { hadron: next(), masses: from_fn(|_| next()), sharpness: next(), inverse: next(), bins: next() };
+        let mut next = reader(args.slices.records, entry, 7);
+        let slice = Slice {
+            hadron: next(),
+            masses: from_fn(|_| next()),
+            sharpness: next(),
+            inverse: next(),
+            bins: next(),
+            rung: next(),
+        };
         let bin = args.bins.pick(index(slice.bins), for_bin);
         let inverse_height = args.bins.records.get(index(slice.bins + bin));
 
@@ -212,7 +260,11 @@ pub fn draw() -> Definition<Draw> {
             longitudinal[1].set(plus - minus);
         });
 
-        let verdict = for_verdict.lt(chance).select(chance, -1.0);
+        let kept = Variable::new(chance);
+        when(args.inflow.rapidities[2].gt(0.0), || {
+            kept.set(chance * args.inflow.ratio(slice.rung, mass, lab, bits[7]))
+        });
+        let verdict = for_verdict.lt(kept.get()).select(chance, -1.0);
         let [lab_energy, pz] = longitudinal.map(Variable::get);
         let words = [verdict, number, slice.hadron, relative.abs(), boost.get(), mass, lab_energy, lab[1], lab[2], pz];
         let rows = args.rows.window(item(0), [(args.stride, 0..=ROWS as i64 - 1)]);

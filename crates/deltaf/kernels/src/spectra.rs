@@ -69,15 +69,16 @@ pub fn emitters() -> Definition<EachCell> {
     })
 }
 
-/// The largest |δf|/f of the hadron in each cell, at the momentum 3 T along the principal axes.
+/// The largest |δf|/f of the hadron in each cell, at the momenta T, 3 T and 5 T along the principal axes.
 pub fn audit() -> Definition<EachCell> {
     Definition::map("audit", |EachCell { source, results }: EachCell| {
         let cell = Cell::read(source.cells, source.first + item(0));
         let (emitter, largest) = (source.emitter(&cell), Variable::<f64>::zero());
-        for_range(0.into()..6.into(), |direction| {
-            let size = direction.lt(3).select(Real::from(3.0), -3.0);
-            let p = from_fn(|axis| (direction % 3).equals(axis as i64).select(size, 0.0));
-            let (_, relative) = emitter.occupation(&source.medium, &cell, (emitter.mass.squared() + 9.0).sqrt(), p);
+        for_range(0.into()..18.into(), |n| {
+            let size = (n / 3 * 2 - 5).cast::<f64>();
+            let p = from_fn(|axis| (n % 3).equals(axis as i64).select(size, 0.0));
+            let energy = (emitter.mass.squared() + size.squared()).sqrt();
+            let (_, relative) = emitter.occupation(&source.medium, &cell, energy, p);
             largest.set(largest.get().max(relative.abs()));
         });
         results.set(item(0), largest.get());

@@ -24,7 +24,7 @@ pub struct Density {
     pub clipped: f64,
     /// With δf as it is.
     pub unclipped: f64,
-    /// Clipped, and without the hadrons that fly into the fluid, for which p·dΣ < 0. This is what sampling draws from.
+    /// Clipped, and without the hadrons that fly into the fluid, for which p·dΣ < 0.
     pub outflow: f64,
     /// The outflow without δf.
     pub uncorrected: f64,

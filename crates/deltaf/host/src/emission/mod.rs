@@ -226,7 +226,7 @@ impl<'a> Emission<'a> {
         Ok(self.surface.cells.iter().zip(densities).map(|(cell, [density, ..])| cell.volume() * density).sum())
     }
 
-    /// The number of cells in which δf exceeds f for the lightest hadron at p = 3 T, or whose rescaling was cut down.
+    /// The number of cells in which δf exceeds f for the lightest hadron at momenta up to 5 T, or whose rescaling was cut down.
     pub fn overcorrected_cells(&self) -> Result<usize> {
         let lightest = (0..self.species.len()).min_by(|&a, &b| self.species[a].mass.total_cmp(&self.species[b].mass));
         let (device, count) = (&self.medium.device, self.surface.cells.len());

@@ -166,7 +166,7 @@ pub struct ChiTable {
 impl ChiTable {
     /// Solves for χ in the shear channel and in the bulk channel, if each is wanted.
     pub fn new(device: &Device, gas: &Gas, states: &States, channels: [bool; 2], tolerance: f64) -> Result<Self> {
-        let level = [5e-4, 1e-5].iter().filter(|&&least| tolerance < least).count() * 2;
+        let level = [5e-3, 1e-4, 1e-5].iter().filter(|&&least| tolerance < least).count();
         let mut table = Self { error: 0.0, channels, centre: states.mean(), nodes: vec![] };
         let warmed = states.distinct.values().map(|&state| table.warmed(state));
         let mut candidates: Vec<(State, Vec<f64>)> =

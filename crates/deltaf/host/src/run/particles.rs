@@ -17,6 +17,9 @@ use crate::settings::{CorrectionSettings, Diffusion, Normalisation, Settings};
 use crate::spectra::Rule;
 use crate::surface::COLDEST;
 
+/// The user is told if δf exceeds f for more than this share of a hadron.
+const NOTABLE_SHARE: f64 = 0.05;
+
 /// What is found of one surface. The summary has the sums of the counts, and the means of the rest.
 #[derive(Clone, Copy, Default, Serialize)]
 struct Facts {
@@ -248,6 +251,17 @@ impl Particles {
                 if k > 0 {
                     place["overcorrected_cells"] = json!(overcorrected[k]);
                 }
+            }
+            let shares = summary["spectra"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(_, one)| one["clipped_share"].as_f64());
+            if let Some(share) = shares.max_by(f64::total_cmp).filter(|&share| share > NOTABLE_SHARE) {
+                observer.note(&format!(
+                    "δf exceeds f for {:.0}% of a hadron; compare `clipped` with `unclipped`",
+                    100.0 * share
+                ));
             }
             has_flow.then(|| report.write_flow(folder)).transpose()?;
         }

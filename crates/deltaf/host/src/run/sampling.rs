@@ -5,7 +5,7 @@ use job::{Result, RunFile};
 
 use crate::hadrons::List;
 use crate::sample::{Format, Options};
-use crate::settings::{Afterburner, SampleSettings};
+use crate::settings::{Afterburner, Inflow, SampleSettings};
 
 const MOST_EVENTS: usize = 1 << 40;
 
@@ -69,6 +69,13 @@ pub(super) fn prepare(
         settings.rapidity.get_or_insert([-half, half].map(Finite::of));
     }
     let rapidities = settings.rapidity.map(|ends| window(file, "sample.rapidity", ends)).transpose()?;
-    let options = Options { seed: settings.seed.0 as u64, surface: 0, rapidities, widths: settings.widths, decays };
+    let options = Options {
+        seed: settings.seed.0 as u64,
+        surface: 0,
+        rapidities,
+        widths: settings.widths,
+        decays,
+        ignore_inflow: settings.inflow == Inflow::Ignore,
+    };
     Ok((options, *settings.format.get_or_insert(Format::Oscar2013)))
 }

@@ -1,7 +1,7 @@
 //! Viscosities and tables of χ, at one state or over a scan.
 
 use device::Device;
-use job::number::{Count, Finite, Positive};
+use job::number::{Count, Finite, Positive, Tolerance};
 use job::{Folder, Observer, Result, RunFile};
 use serde::Serialize;
 
@@ -55,6 +55,7 @@ pub(super) struct Viscosities {
     /// T and the three chemical potentials.
     states: Vec<[f64; 4]>,
     momenta: Vec<f64>,
+    tolerance: f64,
 }
 
 impl Viscosities {
@@ -116,7 +117,9 @@ impl Viscosities {
         if !(1..=MOST_POINTS).contains(&points) {
             return Err(file.error("output.points", format!("`points` must be from 1 to {MOST_POINTS}")));
         }
-        Ok(Self { states, momenta: (1..=points).map(|n| highest * n as f64 / points as f64).collect() })
+        let default = Tolerance::of(if settings.surface.is_some() { 1e-5 } else { 1e-9 });
+        let tolerance = settings.solver.tolerance.get_or_insert(default).get();
+        Ok(Self { states, tolerance, momenta: (1..=points).map(|n| highest * n as f64 / points as f64).collect() })
     }
 
     pub fn solve(
@@ -127,7 +130,7 @@ impl Viscosities {
         folder: &Folder,
         observer: &dyn Observer,
     ) -> Result<Summary> {
-        let (tolerance, method) = (settings.solver.tolerance.get(), settings.solver.method);
+        let (tolerance, method) = (self.tolerance, settings.solver.method);
         let columns = "species pdg mass p chi_shear chi_bulk shear_over_grad shear_over_eta bulk_over_zeta temperature mu_b mu_s mu_q";
         let mut table = folder.table(CHI, &columns.split(' ').collect::<Vec<_>>())?;
         let columns =

@@ -10,6 +10,7 @@ use deltaf_kernels::sampling::{self, BIN_WIDTH, BINS, Flux, Slice};
 use device::{Buffer, Device, Host};
 use job::{Error, Result};
 
+use super::inflow::Inflow;
 use crate::HBAR_C;
 use crate::emission::{Emission, Form};
 use crate::gas::Statistics;
@@ -156,16 +157,20 @@ fn classes(emission: &Emission) -> (Vec<usize>, Vec<Bounds>) {
 }
 
 impl Envelope {
-    pub fn new(emission: &Emission, list: &List, widths: bool) -> Result<Self> {
+    pub fn new(emission: &Emission, list: &List, widths: bool, inflow: &Inflow) -> Result<Self> {
         let (device, corrections) = (&emission.medium.device, emission.medium.corrections);
         let ranges: Vec<_> = (0..list.species.len())
-            .flat_map(|n| mass_ranges(list, n, widths).into_iter().map(move |range| (n, range)))
+            .flat_map(|n| {
+                mass_ranges(list, n, widths)
+                    .into_iter()
+                    .map(move |range| (n, range, inflow.rung(range.0[0] + 0.5 * range.0[1])))
+            })
             .collect();
         let (class_of, classes) = classes(emission);
         let (mut slices, mut energies, mut totals) = (Tables::default(), Energies::default(), vec![]);
         for [coldness, potentials @ ..] in classes {
             let mut weights = vec![];
-            for &(hadron, (masses, sharpness, peak, share)) in &ranges {
+            for &(hadron, (masses, sharpness, peak, share), rung) in &ranges {
                 let species = &emission.species[hadron];
                 let most = |factor: f64, [low, high]: [f64; 2]| (factor * low).max(factor * high);
                 let fugacity = |potentials: &[[f64; 2]]| {
@@ -179,9 +184,9 @@ impl Envelope {
                 }
                 let (bins, integral) = energies.bound((masses[0] + masses[1]) * coldness[1], enhancement);
                 let height = peak * fugacity(&potentials[3..]);
-                slices
-                    .records
-                    .extend(Slice { hadron: hadron as f64, masses, sharpness, inverse: 1.0 / height, bins }.words());
+                slices.records.extend(
+                    Slice { hadron: hadron as f64, masses, sharpness, inverse: 1.0 / height, bins, rung }.words(),
+                );
                 weights.push(species.degeneracy * share * height * integral);
             }
             totals.push(slices.add(&weights));

@@ -1,15 +1,16 @@
 //! Events of hadrons, drawn from a surface.
 //!
-//! Numbers fluctuate as in the grand-canonical ensemble. A probability cannot be negative, so δf is always clipped, and
-//! hadrons that would fly into the fluid are not drawn: events follow the spectra of
-//! [`Rule::Outflow`](crate::spectra::Rule).
+//! Numbers fluctuate as in the grand-canonical ensemble. A probability cannot be negative, so δf is always clipped:
+//! events follow the spectra of [`Rule::Clipped`](crate::spectra::Rule).
 //!
 //! | Module | Holds |
 //! |---|---|
 //! | `envelope` | the bound from which candidates are drawn |
+//! | `inflow` | what is taken away for hadrons that fly into the fluid |
 //! | `output` | files of events |
 
 mod envelope;
+mod inflow;
 mod output;
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ use deltaf_cpu::CATALOGUE;
 use deltaf_kernels::sampling::{self, Draw, ROWS, Row};
 use device::{Buffer, Device, Kernel};
 use envelope::Envelope;
+use inflow::Inflow;
 use job::random::Stream;
 use job::{Error, Result};
 pub use output::{Format, Totals};
@@ -53,6 +55,9 @@ pub struct Options {
     pub widths: bool,
     /// Whether resonances decay.
     pub decays: bool,
+    /// Whether hadrons that fly into the fluid are ignored, as other samplers do, and not subtracted. Events then
+    /// follow [`Rule::Outflow`](crate::spectra::Rule).
+    pub ignore_inflow: bool,
 }
 
 /// One event.
@@ -89,6 +94,7 @@ pub struct Sampler<'a> {
     list: &'a List,
     options: Options,
     envelope: Envelope,
+    inflow: Inflow,
     kernel: Kernel<Draw>,
     /// The lowest rapidity of a boost-invariant surface, and the length of their range.
     boosts: [f64; 2],
@@ -106,7 +112,9 @@ impl<'a> Sampler<'a> {
             (true, Some([low, high])) if low < high => [low - margin, high - low + 2.0 * margin],
             _ => return Err(Error::input("a boost-invariant surface needs a window of rapidity")),
         };
-        let envelope = Envelope::new(emission, list, options.widths)?;
+        let [low, high] = options.rapidities.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
+        let inflow = Inflow::new(emission, [low - margin, high + margin], !options.ignore_inflow)?;
+        let envelope = Envelope::new(emission, list, options.widths, &inflow)?;
         let candidates = envelope.candidates * if emission.surface.boost_invariant { boosts[1] } else { 1.0 };
         if candidates.is_nan() || candidates > MOST_CANDIDATES {
             return Err(Error::input(format!("an event would have about {:.0e} hadrons", candidates / 3.0))
@@ -116,7 +124,7 @@ impl<'a> Sampler<'a> {
             Kernel::new(&CATALOGUE, sampling::draw()),
             emission.surface.cells.iter().map(|cell| cell.position).collect(),
         );
-        Ok(Self { emission, list, options, envelope, kernel, boosts, candidates, positions })
+        Ok(Self { emission, list, options, envelope, inflow, kernel, boosts, candidates, positions })
     }
 
     /// The events with these numbers, which are below 2⁴⁰.
@@ -133,7 +141,7 @@ impl<'a> Sampler<'a> {
     }
 
     fn event(&self, device: &Device, rows: &mut Buffer<f64>, number: u64) -> Result<Event> {
-        let Options { seed, surface, rapidities, widths, decays } = self.options;
+        let Options { seed, surface, rapidities, widths, decays, .. } = self.options;
         let mut random = Stream::new(seed, surface << EVENT_BITS | number);
         let key = rand_core::RngCore::next_u64(&mut Bits(&mut random)) as i64;
         let count = Poisson::new(self.candidates).map_or(0, |poisson| poisson.sample(&mut Bits(&mut random)) as usize);
@@ -147,6 +155,7 @@ impl<'a> Sampler<'a> {
                 fluxes: self.envelope.fluxes.arguments(),
                 slices: self.envelope.slices.arguments(),
                 bins: self.envelope.bins.arguments(),
+                inflow: self.inflow.arguments(),
                 rapidities: self.boosts,
                 key,
                 first: first as i64,

@@ -38,26 +38,21 @@ pub struct Settings {
 }
 
 /// `[solver]`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct SolverSettings {
-    /// The relative error of η and of ζ.
-    pub tolerance: Tolerance,
+    /// The relative error of η and of ζ. The default is 1e-9, or 1e-5 in a run with surfaces, which does not use them.
+    pub tolerance: Option<Tolerance>,
     /// How the collision matrix is integrated.
     pub method: Method,
 }
 
-impl Default for SolverSettings {
-    fn default() -> Self {
-        Self { tolerance: Tolerance::of(1e-9), method: Method::Reduction }
-    }
-}
-
 /// How the collision matrix is integrated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// As one sum in three dimensions.
+    #[default]
     #[serde(alias = "3d")]
     Reduction,
     /// Adaptively in four.

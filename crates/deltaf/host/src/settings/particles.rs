@@ -204,6 +204,16 @@ pub enum Afterburner {
     Urqmd,
 }
 
+/// What becomes of hadrons that fly into the fluid, which the Cooper-Frye formula counts as negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Inflow {
+    /// As many of the others with the same momentum are taken away.
+    Subtract,
+    /// They do not count.
+    Ignore,
+}
+
 /// `[sample]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -219,6 +229,8 @@ pub struct SampleSettings {
     /// The range of rapidity that is kept. For a boost-invariant surface the default is −0.5 to 0.5, or −3 to 3 with
     /// an afterburner.
     pub rapidity: Option<[Finite; 2]>,
+    /// What becomes of hadrons that fly into the fluid.
+    pub inflow: Inflow,
     /// The default is OSCAR2013, or the afterburner's.
     pub format: Option<sample::Format>,
     /// The cascade that takes the events.
@@ -233,6 +245,7 @@ impl Default for SampleSettings {
             decays: None,
             widths: false,
             rapidity: None,
+            inflow: Inflow::Subtract,
             format: None,
             afterburner: None,
         }

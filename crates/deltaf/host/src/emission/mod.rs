@@ -107,6 +107,8 @@ pub struct Emission<'a> {
     /// The gas's e + P over the surface's, where that is known.
     pub enthalpy_ratio: f64,
     pub(crate) surface: &'a Surface,
+    /// The surface's mean, which sets the scale of grids.
+    pub(crate) temperature: f64,
     pub(crate) species: &'a [Species],
     pub(crate) table: Option<&'a ChiTable>,
     pub(crate) medium: Medium,
@@ -204,8 +206,10 @@ impl<'a> Emission<'a> {
             all.push((stretches, record.bulk));
             limited.push(is_limited);
         }
+        let temperature = surface.temperature();
         Ok(Self {
             enthalpy_ratio,
+            temperature,
             surface,
             species,
             table,

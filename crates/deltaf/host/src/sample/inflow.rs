@@ -59,7 +59,7 @@ fn ladder(emission: &Emission, temperature: f64) -> Vec<usize> {
 impl Inflow {
     /// The table between two rapidities. It is empty if it is not `wanted`, or if no cell has inflow.
     pub fn new(emission: &Emission, [low, high]: [f64; 2], wanted: bool) -> Result<Self> {
-        let (surface, temperature) = (emission.surface, emission.surface.temperature());
+        let (surface, temperature) = (emission.surface, emission.temperature);
         let has_inflow = |&Cell { normal: [time, x, y, z], .. }: &Cell| time < (x * x + y * y + z * z).sqrt();
         let rungs = if wanted && surface.cells.iter().any(has_inflow) { ladder(emission, temperature) } else { vec![] };
         let rapidities = || surface.cells.iter().map(|cell| (cell.frame[0][3] / cell.frame[0][0]).atanh());

@@ -48,7 +48,6 @@ pub struct Plan {
     hadrons: Vec<usize>,
     rapidities: [f64; 2],
     resolution: Resolution,
-    temperature: f64,
     highest_pt: f64,
     feed_down: Option<FeedDown>,
 }
@@ -74,7 +73,7 @@ impl Plan {
             return Err(Error::input(format!("{} is massless, so its spectrum is only without decays", one.name)));
         }
         let feed_down = decays.then(|| FeedDown::new(list, hadrons, temperature));
-        Ok(Self { hadrons: hadrons.into(), rapidities, resolution, temperature, highest_pt, feed_down })
+        Ok(Self { hadrons: hadrons.into(), rapidities, resolution, highest_pt, feed_down })
     }
 
     /// The rapidities of the grid, and `margin` more on each side.
@@ -87,15 +86,15 @@ impl Plan {
         Rapidities { first: low - margin * step, step, count: count as usize }
     }
 
-    fn grid(&self, mass: f64, rapidities: Rapidities) -> Grid {
-        let (count, scale) =
-            (self.resolution.momenta, (2.0 * self.temperature * (mass + 0.1 * self.temperature)).sqrt());
-        let top = (55.0 * self.temperature + 2.0 * mass).max(1.3 * self.highest_pt);
+    fn grid(&self, emission: &Emission, hadron: usize, rapidities: Rapidities) -> Grid {
+        let (mass, temperature) = (emission.species[hadron].mass, emission.temperature);
+        let (count, scale) = (self.resolution.momenta, (2.0 * temperature * (mass + 0.1 * temperature)).sqrt());
+        let top = (55.0 * temperature + 2.0 * mass).max(1.3 * self.highest_pt);
         Grid { scale, step: (top / scale).asinh() / (count as f64 - 0.5), count, rapidities }
     }
 
     fn primary(&self, emission: &Emission, hadron: usize, rapidities: Rapidities) -> Result<Table> {
-        let (grid, angles) = (self.grid(emission.species[hadron].mass, rapidities), self.resolution.angles);
+        let (grid, angles) = (self.grid(emission, hadron, rapidities), self.resolution.angles);
         let directions: Vec<(f64, f64)> = (0..angles).map(|k| Harmonics::angle(k, angles).sin_cos()).collect();
         let ring = |(pt, rapidity): (f64, f64)| directions.iter().map(move |(sin, cos)| [pt * cos, pt * sin, rapidity]);
         let densities =
@@ -136,7 +135,7 @@ impl Plan {
         let parents: Vec<_> = parents.iter().map(|&n| (n, share(n), &by_velocity[&representatives[n]][..])).collect();
         let spectrum = |(k, &hadron): (usize, &usize)| {
             let (mass, direct) = (species[hadron].mass, &primaries[&representatives[hadron]]);
-            let grid = self.grid(mass, narrow);
+            let grid = self.grid(emission, hadron, narrow);
             let mut values: Vec<Harmonics> =
                 grid.points().map(|(pt, rapidity)| direct.at(pt, rapidity).times(share(hadron))).collect();
             if let Some(decays) = &self.feed_down {

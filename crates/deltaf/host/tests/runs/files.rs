@@ -135,14 +135,14 @@ fn many_events_give_flow_coefficients_with_errors_and_list_the_bad_ones() {
     for (n, anisotropy) in (0..).zip(anisotropies) {
         bench.write(&format!("event-{n}.dat"), text(&ring(anisotropy, f64::from(n)), 0..34));
     }
-    bench.write("event-2a.dat", "").write("event-9.dat", &text(&ring(0.1, 0.0), 0..34)[..3000]);
+    bench.write("event-2a.dat", "").write("event-9.dat", &text(&ring(0.1, 0.0), 0..34)[..1000]);
     let settings = "spectra = { pdg = [211], pt = [1], decays = false }\nflow = { pdg = [211], pt = [0, 20], rapidity = [-1, 1] }\n\
                     correction = { shear = 'self-consistent', bulk = 'none', compare = ['grad'] }\nsurface.file = ";
     let summary = bench.run(&format!("{settings}'event-*.dat'")).unwrap();
     let faults: Vec<&str> =
         summary["bad_surfaces"].as_array().unwrap().iter().map(|bad| bad["fault"].as_str().unwrap()).collect();
     assert!(
-        summary["surfaces"] == 4 && faults[0].contains("empty") && faults[1].contains("event-9.dat:5"),
+        summary["surfaces"] == 4 && faults[0].contains("empty") && faults[1].contains("event-9.dat:2"),
         "{summary}"
     );
     assert_eq!(read(&summary, "surfaces.csv").matches("event-9.dat").count(), 2);

@@ -1,6 +1,8 @@
 /* The gain moments G_kl by Cuba's Cuhre, or by four nested GSL rules, in the variables that Triskele uses for them.
  *
- *     collision_integral cuhre|gsl K L TOLERANCE [RULE]      prints the value and the CPU seconds
+ *     collision_integral cuhre|gsl K L TOLERANCE [RULE]
+ *
+ * It prints the value and the CPU seconds. RULE is GSL's key, from 1 for 15 points to 6 for 61.
  */
 #include <cuba.h>
 #include <gsl/gsl_errno.h>
@@ -42,8 +44,8 @@ static inline double over_z(double z, void *unused) {
     return power(square, k_power / 2) * (k_power % 2 ? sqrt(square) : 1);
 }
 
-/* Cuhre does best on the unit cube with p = SCALE x/(1 − x). */
-static double scale = 4;
+/* Cuhre works on the unit cube, with p = scale x/(1 − x). Scales of 4 and 8 do equally well, and 2 worse. */
+static const double scale = 4;
 
 static int on_cube(const int *dimensions, const double x[], const int *components, double f[], void *unused) {
     p1 = scale * x[0] / (1 - x[0]), p2 = scale * x[1] / (1 - x[1]);
@@ -85,7 +87,6 @@ int main(int count, char **arguments) {
     clock_t start = clock();
     if (!strcmp(arguments[1], "cuhre")) {
         int regions, evaluations, failed, none = 0;
-        if (count > 5) scale = atof(arguments[5]);
         cubacores(&none, &none);
         Cuhre(4, 1, on_cube, NULL, 1, tolerance, 0, 4, 0, 2000000000, 9, NULL, NULL, &regions, &evaluations, &failed,
               &value, &error, &probability);

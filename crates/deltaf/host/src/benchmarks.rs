@@ -36,11 +36,11 @@ fn solve(device: &Device, channel: Channel, count: usize) -> Result<Measurement>
     Ok(Measurement { seconds, rate: (count * (count + 1) / 2) as f64 / seconds, unit: "species pairs/s", error })
 }
 
-/// Gain moments to 1e-11. The error is the true one of the last, whose value is `exact`.
-fn integrals(device: &Device, k: [usize; 2], l: [usize; 2], exact: f64) -> Result<Measurement> {
+/// Gain moments to a tolerance. The error is the true one of the last, whose value is `exact`.
+fn integrals(device: &Device, k: [usize; 2], l: [usize; 2], options: &Options, exact: f64) -> Result<Measurement> {
     let mut values = vec![];
     let seconds = shortest_time(device, || {
-        values = gain_moments(device, k, l, &Options::relative(1e-11))?.values;
+        values = gain_moments(device, k, l, options)?.values;
         Ok(())
     })?;
     let error = values.last().map(|value| (value / exact - 1.0).abs());
@@ -98,12 +98,17 @@ pub fn benchmarks() -> Vec<Benchmark> {
             solve(device, channel, count)
         }));
     }
-    for (name, k, l, exact) in [
-        ("smooth", [2, 2], [2, 2], 1.934_902_816_423_73),
-        ("kink", [1, 1], [1, 1], 0.077_850_622_492_519_5),
-        ("matrix", [0, 16], [0, 10], 1.959_932_949_625_27e26),
+    for (name, k, l, points, exact) in [
+        ("smooth", [2, 2], [2, 2], 15, 1.934_902_816_423_73),
+        ("kink", [1, 1], [1, 1], 15, 0.077_850_622_492_519_5),
+        ("matrix", [0, 16], [0, 10], 21, 1.959_932_949_625_27e26),
     ] {
-        all.push(Benchmark::new(format!("deltaf/cubature/{name}"), move |device| integrals(device, k, l, exact)));
+        // The first tolerance leaves true errors below 1e-11.
+        for tolerance in [1e-8, 1e-11] {
+            let options = Options { points, inner_points: points, ..Options::relative(tolerance) };
+            let name = format!("deltaf/cubature/{name}/{tolerance:e}");
+            all.push(Benchmark::new(name, move |device| integrals(device, k, l, &options, exact)));
+        }
     }
     for (form, name) in
         [(Form::SelfConsistent, "self-consistent"), (Form::Grad, "grad"), (Form::Rescaling, "rescaling")]

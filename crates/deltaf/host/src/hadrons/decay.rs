@@ -108,7 +108,7 @@ impl List {
             left -= decay.branching;
             left <= 0.0
         };
-        let Some(decay) = open().find(is_chosen).or_else(|| open().last()) else { return false };
+        let Some(decay) = open().find(is_chosen).or_else(|| open().next_back()) else { return false };
         let masses = self.daughter_masses(decay, parent.mass, widths, random);
         let partial = partial_masses(parent.mass, &masses[..decay.daughters.len()], random);
         // The last daughter leaves the others, then the last of those, and so on.

@@ -88,10 +88,10 @@ fn particle(fields: &[&str]) -> std::result::Result<(Entry, usize), String> {
     }
     let ([code, _, mass, width, degeneracy, baryon, strange, charm, bottom, _, charge, decays], name) =
         (numbers, fields[1]);
-    let is_whole = |x: f64, most: f64| x.fract() == 0.0 && x.abs() <= most;
-    if !([code, degeneracy, decays].iter().all(|&x| is_whole(x, 2e9)) && decays >= 0.0)
-        || ![baryon, strange, charm, bottom, charge].iter().all(|&x| is_whole(x, 20.0))
-    {
+    let are_whole = |all: &[f64], most: f64| all.iter().all(|x| x.fract() == 0.0 && x.abs() <= most);
+    let are_sound =
+        are_whole(&[code, degeneracy, decays], 2e9) && are_whole(&[baryon, strange, charm, bottom, charge], 20.0);
+    if !are_sound || decays < 0.0 {
         return Err(
             "the code, the degeneracy, the quantum numbers and the number of decays must be whole numbers".into()
         );

@@ -7,14 +7,13 @@ import argparse
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import frzout
 import numpy as np
 from comparison import report, triskele, triskele_bench
 
 
-def cost(surface: Any, temperature: float) -> float:
+def cost(surface: object, temperature: float) -> float:
     """frzout's shortest time for a hadron, in ns, without resonance widths."""
     gas, costs = frzout.HRG(temperature, species="urqmd", res_width=False), []
     for _ in range(6):
@@ -24,7 +23,7 @@ def cost(surface: Any, temperature: float) -> float:
     return min(costs)
 
 
-def blast_wave() -> Any:
+def blast_wave() -> object:
     """The cells of Triskele's benchmark, with stresses of the same size."""
     nodes, weights = np.polynomial.legendre.leggauss(12)
     r, angle = np.repeat(4 * (nodes + 1), 37), np.tile(np.arange(37) * 2 * np.pi / 37, 12)

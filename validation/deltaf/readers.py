@@ -17,7 +17,7 @@ RUN = f"""problem = "deltaf"
 gas.temperature = 0.15
 surface.blast_wave.radius = 1.0
 correction = {{ shear = "grad", bulk = "none" }}
-sample = {{ events = {EVENTS}, rapidity = [0, 0.1], widths = true }}
+sample = {{ events = {EVENTS}, rapidity = [0, 0.03], widths = true }}
 """
 
 

@@ -36,14 +36,10 @@ impl Emission<'_> {
     /// The rows of [`Sum::momenta`]. With s = sinh((y − η)/2), f is close to a Gaussian, so the midpoint rule in s
     /// converges exponentially; by symmetry, s > 0 is enough.
     fn momentum_rows(&self, mass: f64, momenta: &[[f64; 3]], nodes: usize, stride: usize) -> Vec<f64> {
-        let cells = self.surface.cells.iter().zip(&self.matched);
-        let hottest = cells.fold(0.0, |most, (cell, (stretches, _))| {
-            stretches.iter().fold(most, |most, stretch| (cell.temperature * stretch).max(most))
-        });
         let mut rows = vec![0.0; (2 + 3 * nodes) * stride];
         for (n, &[px, py, rapidity]) in momenta.iter().enumerate() {
             let transverse = (mass * mass + px * px + py * py).sqrt();
-            let step = (REACH / (transverse / hottest).max(0.05)).sqrt() / nodes as f64;
+            let step = (REACH / (transverse / self.hottest).max(0.05)).sqrt() / nodes as f64;
             let node = |k: usize| {
                 let s = (k as f64 + 0.5) * step;
                 let root = (1.0 + s * s).sqrt();
@@ -62,9 +58,11 @@ impl Emission<'_> {
     /// cell is integrated over its boosts with this many `nodes`.
     pub fn spectrum(&self, hadron: usize, momenta: &[[f64; 3]], nodes: usize) -> Result<Vec<Density>> {
         let (device, species, cells) = (&self.medium.device, &self.species[hadron], self.surface.cells.len());
+        // The hottest cell sets the range of boosts. A typical one must not get fewer nodes for that.
+        let nodes = (nodes as f64 * (self.hottest / self.temperature).sqrt().clamp(1.0, 4.0)).round() as usize;
+        let nodes = if self.surface.boost_invariant { nodes } else { 1 };
         // An odd number of cache lines keeps the rows from sharing places in the cache.
-        let (nodes, stride) =
-            (if self.surface.boost_invariant { nodes } else { 1 }, (momenta.len().div_ceil(8) | 1) * 8);
+        let stride = (momenta.len().div_ceil(8) | 1) * 8;
         let rows = device.upload(&self.momentum_rows(species.mass, momenta, nodes, stride))?;
         let mut emitters = device.zeros(cells.min(CHUNKS * CHUNK) * EMITTER_WORDS)?;
         let mut sums = device.zeros(cells.div_ceil(CHUNK).min(CHUNKS) * SUMS * stride)?;

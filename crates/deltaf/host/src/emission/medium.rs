@@ -27,7 +27,7 @@ pub(crate) struct Medium {
 
 impl Surface {
     /// Refuses chemical potentials at which one of these species condenses.
-    pub fn check_bosons(&self, species: &[Species]) -> Result<()> {
+    fn check_bosons(&self, species: &[Species]) -> Result<()> {
         let reach = [0, 1, 2].map(|k| self.cells.iter().fold(0.0, |most, cell| cell.potentials[k].abs().max(most)));
         let most = |one: &Species| {
             one.chemical_potential + (0..3).map(|k| f64::from(one.charges[k].abs()) * reach[k]).sum::<f64>()

@@ -109,6 +109,8 @@ pub struct Emission<'a> {
     pub(crate) surface: &'a Surface,
     /// The surface's mean, which sets the scale of grids.
     pub(crate) temperature: f64,
+    /// The largest T Λ.
+    hottest: f64,
     pub(crate) species: &'a [Species],
     pub(crate) table: Option<&'a ChiTable>,
     pub(crate) medium: Medium,
@@ -162,11 +164,11 @@ fn matched(
 }
 
 /// The gas's e + P over the surface's, given the gas's densities in each cell. It is an error if the two are too far
-/// apart for these corrections.
-pub fn enthalpy_ratio(surface: &Surface, densities: &[[f64; 3]], corrections: Corrections) -> Result<f64> {
+/// apart for a `viscous` correction.
+pub fn enthalpy_ratio(surface: &Surface, densities: &[[f64; 3]], viscous: bool) -> Result<f64> {
     let gas = |n: usize| densities[n][1] + densities[n][2];
     let ratio = surface.mean(|n, _| gas(n)) / surface.mean(|n, cell| cell.enthalpy().unwrap_or(gas(n)));
-    if corrections.is_viscous() && !(1.0 / MOST_MISMATCH..=MOST_MISMATCH).contains(&ratio) {
+    if viscous && !(1.0 / MOST_MISMATCH..=MOST_MISMATCH).contains(&ratio) {
         return Err(Error::input(format!(
             "the gas's e + P is {ratio:.3} times the surface's, so it cannot carry the surface's viscous stress"
         ))
@@ -191,8 +193,9 @@ impl<'a> Emission<'a> {
         let table = table.filter(|_| needs_table);
         let medium = Medium::new(device, species, surface, corrections, table)?;
         let responses = medium.respond([0, species.len()])?;
-        let enthalpy_ratio = enthalpy_ratio(surface, &medium.equilibrium(surface, &responses), corrections)?;
-        let (mut words, mut all, mut limited) = (vec![], vec![], vec![]);
+        let enthalpy_ratio =
+            enthalpy_ratio(surface, &medium.equilibrium(surface, &responses), corrections.is_viscous())?;
+        let (mut words, mut all, mut limited, mut hottest) = (vec![], vec![], vec![], 0.0);
         for (cell, &state) in surface.cells.iter().zip(&medium.state_of) {
             if corrections.bulk != Form::Ideal && cell.bulk != 0.0 && !responses[state].bulk[4].is_normal() {
                 return Err(Error::input(format!(
@@ -205,10 +208,12 @@ impl<'a> Emission<'a> {
             words.extend(record.words());
             all.push((stretches, record.bulk));
             limited.push(is_limited);
+            hottest = stretches.into_iter().map(|stretch| stretch * cell.temperature).fold(hottest, f64::max);
         }
         let temperature = surface.temperature();
         Ok(Self {
             enthalpy_ratio,
+            hottest,
             temperature,
             surface,
             species,

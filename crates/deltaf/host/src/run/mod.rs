@@ -21,7 +21,6 @@ use job::{Folder, Observer, Problem, Result, RunFile};
 use particles::Particles;
 use serde::Serialize;
 use serde_json::Value;
-use surfaces::Surfaces;
 use viscosities::Viscosities;
 
 use crate::gas::Gas;
@@ -58,24 +57,13 @@ impl Problem for Run {
             .map(|temperature| gas::check_units(file, &settings.gas, &list, "gas.temperature", temperature))
             .transpose()?;
 
-        let tables = [("correction", settings.correction.is_some()), ("spectra", settings.spectra.is_some())];
-        let tables =
-            tables.into_iter().chain([("flow", settings.flow.is_some()), ("sample", settings.sample.is_some())]);
-        let surfaces = match (&mut settings.surface, tables.into_iter().find(|table| table.1)) {
-            (Some(surface), _) => {
-                Some(Surfaces::prepare(file, device, surface, &settings.gas, &list.species, observer)?)
-            }
-            (None, Some((table, _))) => return Err(file.error(table, format!("[{table}] needs a [surface]"))),
-            (None, None) => None,
-        };
-        let temperature = given.or(surfaces.as_ref().map(|surfaces| surfaces.states.mean()[0]));
+        let particles = Particles::prepare(file, device, &mut settings, &list, observer)?;
+        let temperature = given.or(particles.as_ref().map(Particles::temperature));
         let temperature = temperature
             .ok_or_else(|| file.error("gas", "`temperature` is missing").fix("add it to [gas], or add a [surface]"))?;
         gas::check_units(file, &settings.gas, &list, "surface", temperature)?;
         let gas = gas::gas(file, &mut settings.gas, &list, temperature)?;
 
-        let particles =
-            surfaces.map(|surfaces| Particles::prepare(file, device, &mut settings, &list, surfaces)).transpose()?;
         let is_kinetic =
             settings.scan.is_some() || particles.as_ref().is_none_or(|particles| particles.channels().contains(&true));
         let viscosities =

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::observables::{Measured, Observables};
 use super::report::Report;
 use super::sampling;
-use super::surfaces::{Loaded, Surfaces};
-use crate::emission::{ChiTable, Corrections, Emission, Form, enthalpy_ratio, equilibrium};
+use super::surfaces::{Loaded, Reader, Surfaces};
+use crate::emission::{ChiTable, Corrections, Emission, Form};
 use crate::gas::Gas;
 use crate::hadrons::List;
 use crate::sample::{Format, Options, Sampler, Totals};
@@ -82,21 +82,28 @@ fn corrections(file: &RunFile, settings: &mut CorrectionSettings) -> Result<Vec<
 }
 
 impl Particles {
+    /// `None` if the run has no surface.
     pub fn prepare(
         file: &RunFile,
         device: &Device,
         settings: &mut Settings,
         list: &List,
-        surfaces: Surfaces,
-    ) -> Result<Self> {
-        let correction = settings.correction.get_or_insert_default();
-        let (corrections, first) = (corrections(file, correction)?, &surfaces.first.1.surface);
+        observer: &dyn Observer,
+    ) -> Result<Option<Self>> {
+        let Settings { surface, correction, spectra, flow, sample, .. } = settings;
+        let Some(surface) = surface else {
+            let given = [correction.is_some(), spectra.is_some(), flow.is_some(), sample.is_some()];
+            let table = ["correction", "spectra", "flow", "sample"].into_iter().zip(given).find(|table| table.1);
+            return table.map_or(Ok(None), |(table, _)| Err(file.error(table, format!("[{table}] needs a [surface]"))));
+        };
+        let correction = correction.get_or_insert_default();
+        let corrections = corrections(file, correction)?;
         let (rule, tolerance) =
             (if correction.clip { Rule::Clipped } else { Rule::Unclipped }, correction.tolerance.get());
-        let densities = equilibrium(device, &list.species, first)?;
-        for &(_, corrections) in &corrections {
-            enthalpy_ratio(first, &densities, corrections).map_err(|error| file.locate("gas", error))?;
-        }
+        let reader =
+            Reader { device, species: &list.species, viscous: corrections.iter().any(|(_, one)| one.is_viscous()) };
+        let surfaces = Surfaces::prepare(file, reader, surface, &settings.gas, observer)?;
+        let first = &surfaces.first.1.surface;
         if settings.sample.is_none() || settings.flow.is_some() || corrections.len() > 1 {
             settings.spectra.get_or_insert_default();
         }
@@ -112,7 +119,12 @@ impl Particles {
             .spectra
             .as_ref()
             .map(|spectra| Observables::prepare(file, spectra, settings.flow.as_mut(), list, temperature));
-        Ok(Self { observables: observables.transpose()?, surfaces, corrections, rule, tolerance, sample })
+        Ok(Some(Self { observables: observables.transpose()?, surfaces, corrections, rule, tolerance, sample }))
+    }
+
+    /// The surfaces' mean, in GeV.
+    pub fn temperature(&self) -> f64 {
+        self.surfaces.states.mean()[0]
     }
 
     /// Whether shear and whether bulk needs χ.

@@ -7,7 +7,7 @@ use device::Device;
 use job::number::Positive;
 use job::{Error, Observer, Result, RunFile};
 
-use crate::emission::{States, equation_of_state};
+use crate::emission::{States, enthalpy_ratio, equation_of_state, equilibrium};
 use crate::gas::Species;
 use crate::settings::{GasSettings, NegativeCells, SurfaceSettings, UsedPotentials};
 use crate::surface::Surface;
@@ -55,7 +55,15 @@ fn expand(file: &RunFile, given: &mut PathBuf) -> Result<(Vec<PathBuf>, bool)> {
     }
 }
 
-fn read(path: &Path, settings: &SurfaceSettings, temperature: Option<f64>) -> Result<Loaded> {
+/// What is needed to read a surface and to judge it.
+pub(super) struct Reader<'a> {
+    pub device: &'a Device,
+    pub species: &'a [Species],
+    /// Whether the run has a viscous correction.
+    pub viscous: bool,
+}
+
+fn read(device: &Device, path: &Path, settings: &SurfaceSettings, temperature: Option<f64>) -> Result<Loaded> {
     let mut surface = Surface::read(path, settings.format, temperature)?;
     let negative = surface.cells.iter().filter(|cell| cell.volume() < 0.0).count();
     surface.cells.retain(|cell| settings.negative_cells == NegativeCells::Keep || cell.volume() >= 0.0);
@@ -75,18 +83,18 @@ fn read(path: &Path, settings: &SurfaceSettings, temperature: Option<f64>) -> Re
         cell.energy_density = cell.energy_density.or(settings.energy_density.map(Positive::get));
         cell.pressure = cell.pressure.or(settings.pressure.map(Positive::get));
     }
-    Ok(Loaded { assumes_enthalpy: surface.cells.iter().any(|cell| cell.enthalpy().is_none()), surface, negative })
+    Ok(Loaded { assumes_enthalpy: surface.assume_hadron_gas(device)?, surface, negative })
 }
 
 impl Surfaces {
     pub fn prepare(
         file: &RunFile,
-        device: &Device,
+        reader: Reader,
         settings: &mut SurfaceSettings,
         gas: &GasSettings,
-        species: &[Species],
         observer: &dyn Observer,
     ) -> Result<Self> {
+        let Reader { device, species, viscous } = reader;
         let (temperature, potentials) = (gas.temperature.map(Positive::get), gas.chemical_potentials.get());
         let (mut states, mut first, mut files, mut are_many) = (States::default(), None, vec![], false);
         match (&mut settings.file, &settings.blast_wave) {
@@ -108,8 +116,11 @@ impl Surfaces {
                 let (paths, mut fault);
                 ((paths, are_many), fault) = (expand(file, given)?, None);
                 for (n, path) in paths.iter().enumerate() {
-                    let checked = read(path, settings, temperature)
-                        .and_then(|loaded| loaded.surface.check_bosons(species).map(|()| loaded));
+                    let checked = read(device, path, settings, temperature).and_then(|loaded| {
+                        let ratio = equilibrium(device, species, &loaded.surface)
+                            .and_then(|densities| enthalpy_ratio(&loaded.surface, &densities, viscous));
+                        ratio.map(|_| loaded).map_err(|error| error.at(path.display()))
+                    });
                     files.push((path.clone(), checked.as_ref().err().map(Error::to_string)));
                     match checked {
                         Ok(loaded) => {
@@ -125,9 +136,13 @@ impl Surfaces {
             }
             _ => return Err(file.error("surface", "[surface] needs a `file` or a `blast_wave`, and not both")),
         }
-        let mut first = first.expect("a surface is good, or its fault was returned");
-        if first.1.surface.assume_hadron_gas(device)? {
+        let first = first.expect("a surface is good, or its fault was returned");
+        if first.1.assumes_enthalpy {
             observer.note("the surface does not hold e and P, so the gas is compared with the built-in hadron gas");
+        }
+        let differs = temperature.is_some_and(|given| (given / states.mean()[0] - 1.0).abs() > 1e-6);
+        if settings.file.is_some() && (differs || potentials != [0.0; 3]) {
+            observer.note("each cell has its own T and μ; those in [gas] are only for the viscosities and chi.csv");
         }
         Ok(Self { settings: settings.clone(), temperature, files, are_many, first, states })
     }
@@ -137,11 +152,7 @@ impl Surfaces {
         match &self.files[n] {
             _ if n == self.first.0 => Ok(Cow::Borrowed(&self.first.1)),
             (_, Some(fault)) => Err(Error::input(fault)),
-            (path, None) => {
-                let mut loaded = read(path, &self.settings, self.temperature)?;
-                loaded.surface.assume_hadron_gas(device)?;
-                Ok(Cow::Owned(loaded))
-            }
+            (path, None) => read(device, path, &self.settings, self.temperature).map(Cow::Owned),
         }
     }
 }

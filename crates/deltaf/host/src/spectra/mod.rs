@@ -11,6 +11,7 @@ pub mod flow;
 mod harmonics;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use feed_down::FeedDown;
 use harmonics::{Grid, Rapidities, Table};
@@ -65,8 +66,8 @@ impl Plan {
         decays: bool,
     ) -> Result<Self> {
         let Resolution { momenta, angles, boosts } = resolution;
-        if !((8..=512).contains(&momenta) && (2 * HIGHEST + 2..=512).contains(&angles) && (4..=256).contains(&boosts)) {
-            return Err(Error::input("spectra need 8 to 512 momenta, 14 to 512 angles and 4 to 256 boosts"));
+        if !((8..=512).contains(&momenta) && (20..=512).contains(&angles) && (4..=256).contains(&boosts)) {
+            return Err(Error::input("spectra need 8 to 512 momenta, 20 to 512 angles and 4 to 256 boosts"));
         }
         let decays = decays && list.decays.iter().any(|decays| !decays.is_empty());
         if let Some(one) = hadrons.iter().map(|&n| &list.species[n]).find(|one| decays && one.mass == 0.0) {
@@ -86,15 +87,18 @@ impl Plan {
         Rapidities { first: low - margin * step, step, count: count as usize }
     }
 
-    fn grid(&self, emission: &Emission, hadron: usize, rapidities: Rapidities) -> Grid {
+    fn grid(&self, emission: &Emission, hadron: usize, count: usize, rapidities: Rapidities) -> Grid {
         let (mass, temperature) = (emission.species[hadron].mass, emission.temperature);
-        let (count, scale) = (self.resolution.momenta, (2.0 * temperature * (mass + 0.1 * temperature)).sqrt());
+        let scale = (2.0 * temperature * (mass + 0.1 * temperature)).sqrt();
         let top = (55.0 * temperature + 2.0 * mass).max(1.3 * self.highest_pt);
         Grid { scale, step: (top / scale).asinh() / (count as f64 - 0.5), count, rapidities }
     }
 
-    fn primary(&self, emission: &Emission, hadron: usize, rapidities: Rapidities) -> Result<Table> {
-        let (grid, angles) = (self.grid(emission, hadron, rapidities), self.resolution.angles);
+    /// A parent that is not `wanted` itself gets fewer points, since decays smooth its spectrum.
+    fn primary(&self, emission: &Emission, hadron: usize, wanted: bool, rapidities: Rapidities) -> Result<Table> {
+        let [momenta, angles] =
+            [self.resolution.momenta, self.resolution.angles].map(|count| if wanted { count } else { count * 3 / 4 });
+        let grid = self.grid(emission, hadron, momenta, rapidities);
         let directions: Vec<(f64, f64)> = (0..angles).map(|k| Harmonics::angle(k, angles).sin_cos()).collect();
         let ring = |(pt, rapidity): (f64, f64)| directions.iter().map(move |(sin, cos)| [pt * cos, pt * sin, rapidity]);
         let densities =
@@ -117,8 +121,9 @@ impl Plan {
         let (mut primaries, mut by_velocity) = (BTreeMap::new(), BTreeMap::new());
         for (hadrons, rapidities) in [(&parents, wide), (&self.hadrons, narrow)] {
             for hadron in hadrons.iter().map(|&n| representatives[n]) {
-                if let std::collections::btree_map::Entry::Vacant(entry) = primaries.entry(hadron) {
-                    entry.insert(self.primary(emission, hadron, rapidities)?);
+                if let Entry::Vacant(entry) = primaries.entry(hadron) {
+                    let wanted = self.hadrons.iter().any(|&n| representatives[n] == hadron);
+                    entry.insert(self.primary(emission, hadron, wanted, rapidities)?);
                 }
             }
         }
@@ -135,7 +140,7 @@ impl Plan {
         let parents: Vec<_> = parents.iter().map(|&n| (n, share(n), &by_velocity[&representatives[n]][..])).collect();
         let spectrum = |(k, &hadron): (usize, &usize)| {
             let (mass, direct) = (species[hadron].mass, &primaries[&representatives[hadron]]);
-            let grid = self.grid(emission, hadron, narrow);
+            let grid = self.grid(emission, hadron, self.resolution.momenta, narrow);
             let mut values: Vec<Harmonics> =
                 grid.points().map(|(pt, rapidity)| direct.at(pt, rapidity).times(share(hadron))).collect();
             if let Some(decays) = &self.feed_down {

@@ -133,7 +133,9 @@ fn baryon_diffusion_moves_protons_and_antiprotons_apart() {
 fn many_events_give_flow_coefficients_with_errors_and_list_the_bad_ones() {
     let (bench, anisotropies) = (Bench::new(), [0.05, 0.1, 0.2, 0.15]);
     for (n, anisotropy) in (0..).zip(anisotropies) {
-        bench.write(&format!("event-{n}.dat"), text(&ring(anisotropy, f64::from(n)), 0..34));
+        // Turning by whole steps of the 32 angles leaves the error of that rule as it is.
+        let axis = f64::from(5 * n) * std::f64::consts::TAU / 32.0;
+        bench.write(&format!("event-{n}.dat"), text(&ring(anisotropy, axis), 0..34));
     }
     bench.write("event-2a.dat", "").write("event-9.dat", &text(&ring(0.1, 0.0), 0..34)[..1000]);
     let settings = "spectra = { pdg = [211], pt = [1], decays = false }\nflow = { pdg = [211], pt = [0, 20], rapidity = [-1, 1] }\n\

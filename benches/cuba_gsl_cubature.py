@@ -43,9 +43,11 @@ def main() -> None:
         subprocess.run(["cc", source, "-o", program, *flags], check=True)
         ours = triskele_bench(f"deltaf/cubature/{arguments.work}/1e-8")
         if arguments.work == "matrix":
-            # One element stands for each row, at the loosest tolerance that leaves the kink an error of 1e-11.
-            rows = [min(integrate(program, "gsl", k, 5, 1e-9, rule)[1] for rule in (1, 3)) for k in range(17)]
-            report("the 17 × 11 matrix, extrapolated from 17 elements", "GSL", 11 * sum(rows), ours["seconds"], "s")
+            # Five elements stand for rows that are like theirs. Each has the better of the 15- and 31-point rules, and
+            # the loosest tolerance that leaves the kink an error of 1e-11.
+            samples = [(1, 1, 1), (3, 1, 1), (4, 1, 5), (9, 3, 6), (14, 3, 4)]
+            theirs = sum(11 * rows * integrate(program, "gsl", k, 5, 1e-9, rule)[1] for k, rule, rows in samples)
+            report("the 17 × 11 matrix, extrapolated from 5 elements", "GSL", theirs, ours["seconds"], "s")
             return
         for peer in ("cuhre", "gsl"):
             theirs = time_to_reach(program, peer, arguments.work, ours["error"])

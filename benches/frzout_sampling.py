@@ -1,6 +1,6 @@
 """Times the sampling of hadrons with δf against frzout, in memory.
 
-frzout's last release on PyPI needs Python 3.10 or older; its repository builds with later ones.
+frzout's last release on PyPI does not build with Python 3.11; its repository does.
 """
 
 import argparse

@@ -12,7 +12,7 @@ use crate::emission::{ChiTable, Corrections, Emission, Form, States, equation_of
 use crate::gas::{CrossSections, Gas, Species, Statistics};
 use crate::hadrons::List;
 use crate::kinetic::{Channel, Solver, gain_moments};
-use crate::sample::{self, Sampler};
+use crate::sample::{self, Event, Sampler};
 use crate::spectra::Resolution;
 use crate::surface::{BlastWave, Surface};
 
@@ -36,14 +36,18 @@ fn solve(device: &Device, channel: Channel, count: usize) -> Result<Measurement>
     Ok(Measurement { seconds, rate: (count * (count + 1) / 2) as f64 / seconds, unit: "species pairs/s", error })
 }
 
-/// Gain moments to a tolerance. The error is the true one of the last, whose value is `exact`.
-fn integrals(device: &Device, k: [usize; 2], l: [usize; 2], options: &Options, exact: f64) -> Result<Measurement> {
+/// Gain moments to a tolerance. The error is the largest true one of those whose values are known.
+fn integrals(device: &Device, k: [usize; 2], l: [usize; 2], options: &Options) -> Result<Measurement> {
     let mut values = vec![];
     let seconds = shortest_time(device, || {
         values = gain_moments(device, k, l, options)?.values;
         Ok(())
     })?;
-    let error = values.last().map(|value| (value / exact - 1.0).abs());
+    let known = [(1, 1, 0.077_850_622_492_519_5), (2, 2, 1.934_902_816_423_73), (16, 10, 1.959_932_949_625_27e26)];
+    let errors = known.into_iter().filter(|one| (k[0]..=k[1]).contains(&one.0));
+    let errors =
+        errors.map(|(row, column, exact)| values[(row - k[0]) * (l[1] - l[0] + 1) + column - l[0]] / exact - 1.0);
+    let error = errors.map(f64::abs).reduce(f64::max);
     Ok(Measurement { seconds, rate: values.len() as f64 / seconds, unit: "integrals/s", error })
 }
 
@@ -81,11 +85,9 @@ fn spectra(device: &Device, form: Form, copies: usize) -> Result<Measurement> {
 fn sampling(device: &Device, form: Form, decays: bool) -> Result<Measurement> {
     on_blast_wave(device, form, 1, |emission, list| {
         let options = sample::Options { rapidities: Some([-2.0, 2.0]), decays, ..sample::Options::default() };
-        let (sampler, mut hadrons) = (Sampler::new(emission, list, options)?, 0);
-        let seconds = shortest_time(device, || {
-            hadrons = sampler.events(0..32)?.iter().map(|event| event.drawn).sum();
-            Ok(())
-        })?;
+        let (sampler, mut events) = (Sampler::new(emission, list, options)?, vec![Event::default(); 32]);
+        let seconds = shortest_time(device, || sampler.refill(&mut events, 0))?;
+        let hadrons: usize = events.iter().map(|event| event.drawn).sum();
         Ok(Measurement { seconds, rate: hadrons as f64 / seconds, unit: "hadrons/s", error: None })
     })
 }
@@ -98,16 +100,14 @@ pub fn benchmarks() -> Vec<Benchmark> {
             solve(device, channel, count)
         }));
     }
-    for (name, k, l, points, exact) in [
-        ("smooth", [2, 2], [2, 2], 15, 1.934_902_816_423_73),
-        ("kink", [1, 1], [1, 1], 15, 0.077_850_622_492_519_5),
-        ("matrix", [0, 16], [0, 10], 21, 1.959_932_949_625_27e26),
-    ] {
+    for (name, k, l, points) in
+        [("smooth", [2, 2], [2, 2], 15), ("kink", [1, 1], [1, 1], 15), ("matrix", [0, 16], [0, 10], 21)]
+    {
         // The first tolerance leaves true errors below 1e-11.
         for tolerance in [1e-8, 1e-11] {
             let options = Options { points, inner_points: points, ..Options::relative(tolerance) };
             let name = format!("deltaf/cubature/{name}/{tolerance:e}");
-            all.push(Benchmark::new(name, move |device| integrals(device, k, l, &options, exact)));
+            all.push(Benchmark::new(name, move |device| integrals(device, k, l, &options)));
         }
     }
     for (form, name) in

@@ -57,13 +57,9 @@ pub fn checks() -> Vec<Check> {
         }));
     }
     checks.push(Check::new("deltaf: gain moments", 0.0, |device| {
-        let logs = |powers| {
-            Ok(gain_moments(device, powers, [1, 1], &Options::relative(1e-2))?
-                .values
-                .into_iter()
-                .map(f64::ln)
-                .collect())
-        };
+        let options = Options { most_points: 700, ..Options::relative(1e-2) };
+        let logs =
+            |powers| Ok(gain_moments(device, powers, [1, 1], &options)?.values.into_iter().map(f64::ln).collect());
         Ok(GAIN_POWERS.into_iter().map(logs).collect::<Result<Vec<Vec<f64>>>>()?.concat())
     }));
     for (form, name) in [(Form::SelfConsistent, "self-consistent"), (Form::Rescaling, "rescaled")] {

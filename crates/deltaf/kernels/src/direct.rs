@@ -27,6 +27,9 @@ pub const FUNCTIONS: usize = 16;
 /// The first and last powers k of each kernel of [`gain_moments`].
 pub const GAIN_POWERS: [[usize; 2]; 3] = [[1, 1], [2, 2], [0, 16]];
 
+/// 1/16π⁴. `powi` may round differently in a build script, which would give the CPU another constant than a GPU.
+const MEASURE: f64 = 1.0 / (16.0 * (PI * PI) * (PI * PI));
+
 /// Particles 1 and 2 in the frame of the fluid. No formula here or in [`Pair`] subtracts nearly equal numbers, so no
 /// root has a negative argument.
 struct Incoming {
@@ -181,7 +184,7 @@ pub fn column(channel: Channel) -> Integrand {
         let (incoming, outgoing) = (Incoming::new([one.mass, two.mass], momenta), [three.mass, four.mass]);
         let [k1, k2] = from_fn(|n| momenta[n].squared() / (incoming.energies[n] + incoming.masses[n]));
         let occupations = exp(-(k1 + k2)) * one.enhancement(k1) * two.enhancement(k2);
-        let measure = sum * (p1 * p2).squared() * occupations / (16.0 * PI.powi(4));
+        let measure = sum * (p1 * p2).squared() * occupations * MEASURE;
         let available = k1 + k2 + ((one.mass + two.mass) - (three.mass + four.mass));
         let first_loss = term.functions(channel, term.counts[0], p1, p1 * p1);
 
@@ -218,7 +221,7 @@ pub fn gain_moments([first, last]: [usize; 2]) -> Integrand {
         let (masses, whole) = ([1.0.into(); 2], [(-1.0).into(), 1.0.into()]);
         let incoming = Incoming::new(masses, [point.x[0], point.x[1]]);
         let occupations = exp(-(incoming.energies[0] + incoming.energies[1]));
-        let measure = (point.x[0] * point.x[1]).squared() * occupations / (16.0 * PI.powi(4));
+        let measure = (point.x[0] * point.x[1]).squared() * occupations * MEASURE;
         point.inner.integrate(whole, |t, inner| {
             let pair = incoming.pair(1.0 - t, masses);
             let rate = measure * pair.velocity;

@@ -127,12 +127,15 @@ impl List {
 
     /// Replaces every unstable particle by what it ends as.
     pub fn decay_all(&self, particles: &mut Vec<Particle>, widths: bool, random: &mut Stream) {
-        let mut waiting = std::mem::replace(particles, Vec::with_capacity(2 * particles.len()));
-        while let Some(particle) = waiting.pop() {
+        let mut n = 0;
+        while let Some(&particle) = particles.get(n) {
             let is_stable = self.decays.get(particle.species).is_none_or(Vec::is_empty);
-            if is_stable || !self.decay(&particle, random.uniform(), widths, random, |daughter| waiting.push(daughter))
+            if is_stable
+                || !self.decay(&particle, random.uniform(), widths, random, |daughter| particles.push(daughter))
             {
-                particles.push(particle);
+                n += 1;
+            } else {
+                particles.swap_remove(n);
             }
         }
     }

@@ -14,7 +14,7 @@ mod inflow;
 mod output;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use deltaf_cpu::CATALOGUE;
 use deltaf_kernels::sampling::{self, Draw, ROWS, Row};
@@ -129,25 +129,34 @@ impl<'a> Sampler<'a> {
 
     /// The events with these numbers, which are below 2⁴⁰.
     pub fn events(&self, numbers: Range<u64>) -> Result<Vec<Event>> {
+        let mut events: Vec<Event> = numbers.clone().map(|_| Event::default()).collect();
+        self.refill(&mut events, numbers.start).map(|()| events)
+    }
+
+    /// Replaces `events` by those from number `first` on. Using their memory again spares the time for fresh pages.
+    pub fn refill(&self, events: &mut [Event], first: u64) -> Result<()> {
         let device = &self.emission.medium.device;
         let mut rows: Vec<Buffer<f64>> =
             (0..device.workers()).map(|_| device.zeros(0)).collect::<device::Result<_>>()?;
-        let events: Vec<OnceLock<Result<Event>>> = numbers.clone().map(|_| OnceLock::new()).collect();
+        let (events, failure): (Vec<Mutex<&mut Event>>, _) =
+            (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
         device.for_each_task(events.len(), &mut rows, |device, rows, n| {
-            events[n].get_or_init(|| self.event(device, rows, numbers.start + n as u64));
+            let mut event = events[n].lock().expect("only this task has the event");
+            self.draw(device, rows, first + n as u64, &mut event).unwrap_or_else(|error| _ = failure.set(error));
             Ok(())
         })?;
-        events.into_iter().filter_map(OnceLock::into_inner).collect()
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
-    fn event(&self, device: &Device, rows: &mut Buffer<f64>, number: u64) -> Result<Event> {
+    fn draw(&self, device: &Device, rows: &mut Buffer<f64>, number: u64, event: &mut Event) -> Result<()> {
         let Options { seed, surface, rapidities, widths, decays, .. } = self.options;
         let mut random = Stream::new(seed, surface << EVENT_BITS | number);
         let key = rand_core::RngCore::next_u64(&mut Bits(&mut random)) as i64;
         let count = Poisson::new(self.candidates).map_or(0, |poisson| poisson.sample(&mut Bits(&mut random)) as usize);
         let stride = LAUNCH[usize::from(!device.is_cpu())].min(count.max(1).next_multiple_of(8));
         device.reserve(rows, ROWS * stride)?;
-        let mut event = Event { particles: Vec::with_capacity(count * 2 / 5), ..Event::default() };
+        event.particles.clear();
+        event.clipped = 0;
         for first in (0..count).step_by(stride) {
             let arguments = Draw {
                 medium: self.emission.medium.arguments(),
@@ -164,7 +173,7 @@ impl<'a> Sampler<'a> {
             };
             let launched = stride.min(count - first);
             device.launch(&self.kernel, launched, arguments)?;
-            self.keep(&rows.read_range(0..ROWS * stride)?, launched, &mut event)?;
+            self.keep(&rows.read_range(0..ROWS * stride)?, launched, event)?;
         }
         event.drawn = event.particles.len();
         if decays {
@@ -176,7 +185,7 @@ impl<'a> Sampler<'a> {
                 .particles
                 .retain(|&Particle { momentum: [energy, .., pz], .. }| low * energy <= pz && pz < high * energy);
         }
-        Ok(event)
+        Ok(())
     }
 
     /// Adds those of `count` candidates that the kernel has kept.

@@ -13,7 +13,7 @@ use super::{Event, Sampler};
 use crate::hadrons::{List, Particle};
 
 /// The candidates of a batch, for each thread.
-const BATCH: f64 = 2e5;
+const BATCH: f64 = 1e5;
 
 /// The rows in a chunk of an HDF5 dataset.
 const CHUNK: u64 = 8192;
@@ -175,13 +175,14 @@ impl Sampler<'_> {
     /// Writes the first `count` events to a file, which appears whole or not at all. `progress` hears the share done.
     pub fn write(&self, path: &Path, format: Format, count: usize, progress: impl Fn(f64)) -> Result<Totals> {
         let batch = (BATCH / self.candidates).clamp(1.0, 1e4) as usize * rayon::current_num_threads();
-        let mut totals = Totals::default();
+        let (mut totals, mut events) = (Totals::default(), vec![Event::default(); batch.min(count)]);
         job::write_whole(path, |partial| {
             let mut sink = Sink::new(partial, format)?;
             for first in (0..count).step_by(batch) {
-                let events = self.events(first as u64..count.min(first + batch) as u64)?;
+                events.truncate(count - first);
+                self.refill(&mut events, first as u64)?;
                 sink.add(self.list, &events, totals)?;
-                for Event { particles, drawn, clipped } in events {
+                for &Event { ref particles, drawn, clipped } in &events {
                     totals += Totals {
                         events: 1,
                         empty_events: particles.is_empty().into(),

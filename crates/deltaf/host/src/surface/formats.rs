@@ -106,7 +106,7 @@ struct Rows {
 }
 
 fn text_rows(path: &Path, text: &str) -> Result<Rows> {
-    if text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+    if text.split(['\n', '\r']).all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
         return Err(Error::reading(path, "the surface is empty"));
     }
     let mut table = Numbers::parse(path, text)?;

@@ -182,6 +182,9 @@ fn a_scan_has_every_combination_and_cross_sections_come_from_tables() {
     let single = bench.run(&format!("{gas}30\ngas.temperature = 0.15\ngas.chemical_potentials.baryon = 0.8")).unwrap();
     assert_near(&summary["scan"][3]["eta"], number(&single["eta"]), 1e-9);
     assert_eq!([read(&summary, "scan.csv"), read(&summary, "chi.csv")].map(|table| table.lines().count()), [5, 601]);
+    bench
+        .write("damaged.csv", "n/a,10\n2,20")
+        .refuses(&format!("{gas}'damaged.csv'\ngas.temperature = 0.15"), "no row of two");
     bench.refuses(&format!("{gas}'mev.csv'\ngas.temperature = 0.15"), "in GeV");
     bench.refuses(&format!("{gas}30\nscan = {{ temperature = [0.1], charge = [0.1] }}"), "no species has `charge`");
 }
@@ -197,4 +200,22 @@ fn a_gas_that_is_far_from_the_surfaces_gets_no_viscous_correction() {
     let ideal = bench.run(&format!("{gas}\n{}'surface'", GRAD.replace("'grad'", "'none'"))).unwrap();
     assert!((0.2..0.4).contains(&number(&ideal["surface"]["enthalpy_ratio"])));
     bench.refuses("surface.file = 'surface'\nsample.afterburner = 'smash'", "needs its own list");
+}
+
+#[test]
+fn a_lists_resonances_become_peaks_and_either_method_can_be_chosen() {
+    let bench = Bench::new();
+    bench.write("list.dat", "111 pi 0.14 0 1 0 0 0 0 1 0 0\n225 f2 1.2 0.2 5 0 0 0 0 1 0 1\n225 2 1 111 111 0 0 0");
+    let run = |rest: &str| bench.run(&format!("gas.temperature = 0.15\ngas.hadrons = 'list.dat'\n{rest}")).unwrap();
+    // Five spin states of two identical particles, at the unitarity limit 4π/k².
+    let peak = 10.0 * 4.0 * std::f64::consts::PI * 10.0 * 0.197_326_980_4_f64.powi(2) / (0.36 - 0.14 * 0.14);
+    let formula =
+        format!("{{ constant = {}, resonances = [{{ mass = 1.2, width = 0.2, peak = {peak} }}] }}", 160.0 / 9.0);
+    let by_hand = run(&format!("gas.process = [{{ from = [111, 'pi'], cross_section = {formula} }}]"));
+    assert_near(&run("gas.cross_section = 'breit-wigner'")["eta"], number(&by_hand["eta"]), 1e-9);
+
+    let pion = "gas = { temperature = 0.15, species = [{ name = 'π', mass = 0.14, degeneracy = 3, kind = 'boson' }] }";
+    let direct = bench.run(&format!("{pion}\nsolver = {{ method = 'cubature', tolerance = 1e-3 }}")).unwrap();
+    assert_eq!(direct["bulk_functions"], 16);
+    assert_near(&direct["zeta"], number(&bench.run(pion).unwrap()["zeta"]), 1e-3);
 }

@@ -1,40 +1,38 @@
-//! An N-body run, and the forces of one snapshot.
+//! An N-body run.
 
 use std::path::Path;
-use std::time::Instant;
 
 use cluster::Cluster;
 use device::Device;
-use job::number::Positive;
-use job::{Error, Folder, Observer, Problem, Result, RunFile};
+use job::number::{Finite, Positive};
+use job::{Folder, Observer, Problem, Result, RunFile};
 use serde::Serialize;
 
-use crate::gravity::{Bodies, Force, Gravity, Request, percentile};
-use crate::settings::{GravitySettings, Settings, UnitSettings};
+use crate::gravity::{Design, ForceError, Gravity};
+use crate::initial;
+use crate::settings::{Settings, Time};
 use crate::simulation::{Simulation, State, Stepping, Totals};
-use crate::snapshot::Snapshot;
-use crate::system::{apply_gravity, apply_units, initial_snapshot};
+use crate::snapshot::{Export, Header, Snapshot};
+use crate::system::{apply_gravity, describe};
 
-/// The particles on which forces are compared with direct summation, in a run and in a single evaluation. A thousand
-/// cost about as much as the tree itself.
-const RUN_SAMPLE: usize = 1000;
-const FORCES_SAMPLE: usize = 200;
+/// The particles on which forces are compared with exact ones. They cost about as much as two steps.
+const SAMPLE: usize = 500;
 
 /// The most snapshots of one run.
 const MOST_SNAPSHOTS: f64 = 1e6;
 
-/// The median and the 99th percentile of the relative force error in a sample.
-#[derive(Serialize)]
-struct ForceError {
-    median: f64,
-    p99: f64,
-    sample: usize,
-}
-
-impl ForceError {
-    fn of(errors: &[f64]) -> Self {
-        Self { median: percentile(errors, 0.5), p99: percentile(errors, 0.99), sample: errors.len() }
-    }
+/// The files of a run, by kind. Each list has one for every output time.
+#[derive(Default, Serialize)]
+struct Files {
+    snapshots: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    power_spectra: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    catalogues: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    profiles: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -44,168 +42,238 @@ struct Summary {
     g: f64,
     time: f64,
     steps: u64,
-    /// The largest |E − E₀|/|E₀| of the run.
+    /// The forces that were needed, counted by particle.
+    updates: u64,
+    /// The largest relative error of the energy, or of the Layzer-Irvine equation.
     energy_error: f64,
     force_error: ForceError,
+    final_force_error: ForceError,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mesh: Option<Design>,
     initial: Totals,
     #[serde(rename = "final")]
     last: Totals,
-    snapshots: Vec<String>,
+    output_times: Vec<f64>,
+    #[serde(flatten)]
+    files: Files,
 }
 
 /// An N-body run that is ready to start.
 pub struct Run {
+    device: Device,
     settings: Settings,
     simulation: Simulation,
-    /// The times of the snapshots, from the start to the end.
+    /// The output times, from the start to the end.
     stops: Vec<f64>,
 }
 
-fn stops(file: &RunFile, settings: &Settings, start: f64) -> Result<Vec<f64>> {
-    let end = settings.time.end.get();
-    if end < start {
-        return Err(file.error("time.end", format!("the run would end at {end}, before the snapshot's time {start}")));
+fn stepping(file: &RunFile, time: &mut Time) -> Result<Stepping> {
+    match (time.step, time.accuracy.or(time.longest_step)) {
+        (Some(_), Some(_)) => {
+            Err(file.error("time.step", "a fixed `step` has no `accuracy` or `longest_step`").fix("remove one"))
+        }
+        (Some(step), None) => Ok(Stepping::fixed(step.get())),
+        (None, _) => {
+            let accuracy = Some(*time.accuracy.get_or_insert(Positive::of(Stepping::ACCURACY)));
+            Ok(Stepping { accuracy, longest: time.longest_step, is_shared: time.shared })
+        }
     }
-    let mut stops: Vec<f64> = settings.output.times.iter().map(|time| time.get()).chain([start, end]).collect();
-    if let Some(time) = stops.iter().find(|time| !(start..=end).contains(*time)) {
+}
+
+fn stops(file: &RunFile, settings: &Settings, header: &Header) -> Result<Vec<f64>> {
+    let (start, end, output) = (header.time, settings.time.end.get(), &settings.output);
+    if end < start {
+        let error = file.error("time.end", format!("the run would end at {end}, before its start at {start}"));
+        return Err(if header.cosmology.is_some() {
+            error.fix("give the end as a scale factor: z = 0 is end = 1")
+        } else {
+            error
+        });
+    }
+    if let Some(cosmology) = header.cosmology {
+        let on_the_way = (0..=1000).map(|n| start * (end / start).powf(f64::from(n) / 1000.0));
+        if let Some(a) = on_the_way.into_iter().find(|&a| !cosmology.hubble(a).is_normal()) {
+            return Err(file.error("cosmology", format!("this universe does not expand through a = {a:.3}")));
+        }
+    } else if !output.redshifts.is_empty() {
+        return Err(file.error("output.redshifts", "only a cosmological run has redshifts"));
+    }
+    let mut stops = vec![start, end];
+    let mut add = |time: f64| {
+        let is_new =
+            stops.iter().take(1000).all(|stop| (stop - time).abs() > 1e-9 * (end - start).max(1e-3 * end.abs()));
+        stops.extend(is_new.then_some(time));
+        !is_new || (start..=end).contains(&time)
+    };
+    if let Some(time) = output.times.iter().map(|time| time.get()).find(|&time| !add(time)) {
         return Err(file.error("output.times", format!("the time {time} is outside the run, from {start} to {end}")));
     }
-    if let Some(interval) = settings.output.interval.map(Positive::get) {
+    if let Some(z) = output.redshifts.iter().copied().map(Finite::get).find(|z| !add(1.0 / (1.0 + z))) {
+        return Err(
+            file.error("output.redshifts", format!("the redshift {z} is outside the run, from a = {start} to {end}"))
+        );
+    }
+    if let Some(interval) = output.interval.map(Positive::get) {
         let count = (end - start) / interval;
         if count > MOST_SNAPSHOTS {
             return Err(file
                 .error("output.interval", format!("this makes {count:.0} snapshots; the limit is {MOST_SNAPSHOTS}")));
         }
-        let is_new = |time: &f64| stops.iter().all(|stop| (stop - time).abs() > 1e-9 * interval);
-        stops.extend((1..=count as usize).map(|n| start + n as f64 * interval).filter(is_new).collect::<Vec<_>>());
+        (1..=count as usize).for_each(|n| _ = add(start + n as f64 * interval));
     }
     stops.sort_by(f64::total_cmp);
     stops.dedup();
     Ok(stops)
 }
 
+fn export<'a>(settings: &Settings, snapshot: &'a Snapshot) -> Export<'a> {
+    Export { format: settings.output.format, files: settings.output.files.0, ..Export::new(snapshot) }
+}
+
+/// Refuses what could not be written or measured later.
+fn check_outputs(file: &RunFile, settings: &Settings, snapshot: &Snapshot, observer: &dyn Observer) -> Result<()> {
+    let (analysis, export) = (&settings.analysis, export(settings, snapshot));
+    for (key, verdict) in [
+        ("analysis.power", analysis.power.as_ref().map(|power| power.check(snapshot.header.box_size).map(drop))),
+        ("analysis.halos", analysis.halos.as_ref().map(|halos| halos.check(snapshot).map(drop))),
+        ("analysis.profile", analysis.profile.as_ref().map(|profile| profile.check(snapshot))),
+        ("analysis.image", analysis.image.as_ref().map(|image| image.check(snapshot))),
+    ] {
+        verdict.transpose().map_err(|error| file.locate(key, error))?;
+    }
+    let remarks = export.remarks().map_err(|error| file.locate("output", error))?;
+    remarks.iter().filter(|_| settings.output.snapshots).for_each(|remark| observer.note(remark));
+    Ok(())
+}
+
+impl Run {
+    /// Writes and measures the particles at output time number `number`.
+    fn write_outputs(&mut self, folder: &Path, number: usize, files: &mut Files) -> Result<()> {
+        self.simulation.release()?;
+        let (Self { settings, simulation, .. }, analysis) = (&*self, &self.settings.analysis);
+        let snapshot = &simulation.state()?.snapshot;
+        let named = |list: &mut Vec<String>, stem: &str, extension: &str| {
+            list.push(format!("{stem}_{number:03}.{extension}"));
+            folder.join(&list[list.len() - 1])
+        };
+        let halos = analysis.halos.as_ref().map(|halos| halos.find(snapshot)).transpose()?;
+        if settings.output.snapshots {
+            let order = halos.as_ref().map(|halos| halos.order(snapshot));
+            let export = Export { order: order.as_deref(), ..export(settings, snapshot) };
+            let paths = export.write(&named(&mut vec![], "snapshot", export.format.extension()))?;
+            files.snapshots.extend(paths[0].file_name().map(|name| name.display().to_string()));
+        }
+        if let Some(halos) = halos {
+            halos.write(snapshot, &named(&mut files.catalogues, "fof_subhalo_tab", "hdf5"))?;
+        }
+        if let Some(power) = &analysis.power {
+            let power = power.measure(&self.device, simulation.bodies(), snapshot.header.box_size)?;
+            power.write(&named(&mut files.power_spectra, "power", "csv"))?;
+        }
+        if let Some(profile) = &analysis.profile {
+            profile.measure(snapshot)?.write(&named(&mut files.profiles, "profile", "csv"))?;
+        }
+        if let Some(image) = &analysis.image {
+            image.project(snapshot)?.write(&named(&mut files.images, "image", "png"))?;
+        }
+        Ok(())
+    }
+
+    fn check_forces(&self, observer: &dyn Observer) -> Result<ForceError> {
+        Ok(ForceError::report(&self.simulation.force_errors(SAMPLE)?, self.simulation.gravity().options(), observer))
+    }
+}
+
 impl Problem for Run {
     fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
-        let stepping = match (settings.time.step, &mut settings.time.accuracy) {
-            (Some(_), Some(_)) => {
-                return Err(file.error("time.step", "`step` and `accuracy` both set the step").fix("remove one"));
-            }
-            (Some(step), None) => Stepping::Fixed(step),
-            (None, accuracy) => Stepping::Accuracy(*accuracy.get_or_insert(Positive::of(0.01))),
-        };
-        let mut snapshot = initial_snapshot(file, &mut settings.initial, &mut settings.units)?;
+        let stepping = stepping(file, &mut settings.time)?;
+        let mut snapshot = initial::snapshot(file, &mut settings, observer)?;
         if snapshot.is_empty() {
             return Err(file.error("initial.file", "the snapshot has no particles"));
         }
-        let options = apply_gravity(&settings.gravity, &mut snapshot, observer)
-            .map_err(|(key, error)| file.locate(key, error))?;
-        let stops = stops(file, &settings, snapshot.time)?;
+        let options =
+            apply_gravity(&mut settings.gravity, &mut snapshot).map_err(|(key, error)| file.locate(key, error))?;
+        let gravity = Gravity::new(device, options)?
+            .with_external(&settings.external)
+            .map_err(|error| file.locate("external", error))?;
+        let stops = stops(file, &settings, &snapshot.header)?;
+        describe(&snapshot, observer);
+        check_outputs(file, &settings, &snapshot, observer)?;
         let cluster = Cluster::single();
-        let simulation = Simulation::new(device, &cluster, State::new(snapshot, &cluster), options, stepping)?;
-        Ok(Self { settings, simulation, stops })
+        let simulation = Simulation::new(device, &cluster, State::new(snapshot, &cluster), gravity, stepping)?;
+        Ok(Self { device: device.clone(), settings, simulation, stops })
     }
 
     fn settings(&self) -> impl Serialize {
         &self.settings
     }
 
-    fn solve(self, folder: &Folder, observer: &dyn Observer) -> Result<impl Serialize> {
-        let Self { settings, mut simulation, stops } = self;
-        let columns =
-            ["step", "time", "kinetic", "potential", "energy", "energy_error", "px", "py", "pz", "lx", "ly", "lz"];
+    fn solve(mut self, folder: &Folder, observer: &dyn Observer) -> Result<impl Serialize> {
+        let columns = [
+            "step",
+            "time",
+            "kinetic",
+            "potential",
+            "energy",
+            "energy_error",
+            "px",
+            "py",
+            "pz",
+            "lx",
+            "ly",
+            "lz",
+            "updates",
+        ];
         let mut log = folder.table("energy.csv", &columns)?;
-        let (initial, force_error) = (simulation.totals()?, ForceError::of(&simulation.force_errors(RUN_SAMPLE)?));
-        // A system that is barely bound has no energy of its own to compare with.
-        let scale = initial.energy().abs().max(1e-2 * initial.kinetic).max(f64::MIN_POSITIVE);
-        let mut energy_error: f64 = 0.0;
+        let (stops, is_comoving) = (std::mem::take(&mut self.stops), self.settings.cosmology.is_some());
+        let (initial, force_error) = (self.simulation.totals(), self.check_forces(observer)?);
         let mut record = |simulation: &Simulation| -> Result<()> {
-            let (totals, time) = (simulation.totals()?, simulation.time());
-            let error = (totals.energy() - initial.energy()) / scale;
-            energy_error = energy_error.max(error.abs());
+            let (totals, time, error) = (simulation.totals(), simulation.time(), simulation.balance().error);
             let energies = [totals.kinetic, totals.potential, totals.energy(), error];
-            log.row((simulation.steps(), time, energies, totals.momentum, totals.angular_momentum))?;
-            let done = (time - stops[0]) / (stops[stops.len() - 1] - stops[0]);
-            observer.progress(done, &format!("t = {time:.4}, energy error {error:.1e}"));
+            log.row((
+                simulation.steps(),
+                time,
+                energies,
+                totals.momentum,
+                totals.angular_momentum,
+                simulation.updates(),
+            ))?;
+            // Late steps cost more than early ones, and the time taken grows about as √a.
+            let [first, now, last] =
+                [stops[0], time, stops[stops.len() - 1]].map(|time| if is_comoving { time.sqrt() } else { time });
+            let clock = if is_comoving { format!("z = {:.3}", 1.0 / time - 1.0) } else { format!("t = {time:.4}") };
+            observer.progress(
+                (now - first) / (last - first).max(f64::MIN_POSITIVE),
+                &format!("{clock}, energy error {error:.1e}"),
+            );
             log.flush()
         };
 
-        record(&simulation)?;
-        let (mut snapshots, mut particles) = (vec![], 0);
+        record(&self.simulation)?;
+        let mut files = Files::default();
         for (number, &stop) in stops.iter().enumerate() {
-            while simulation.time() < stop {
-                simulation.step(stop)?;
-                record(&simulation)?;
+            while self.simulation.time() < stop {
+                self.simulation.step(stop)?;
+                record(&self.simulation)?;
             }
-            let (name, snapshot) = (format!("snapshot_{number:03}.hdf5"), simulation.state()?.snapshot);
-            snapshot.write(&folder.path().join(&name), None)?;
-            snapshots.push(name);
-            particles = snapshot.len();
+            self.write_outputs(folder.path(), number, &mut files)?;
         }
-        let (g, time, steps) = (settings.units.g.map_or(1.0, Positive::get), simulation.time(), simulation.steps());
+        let simulation = &self.simulation;
         Ok(Summary {
-            particles,
-            g,
-            time,
-            steps,
-            energy_error,
+            particles: simulation.bodies().len(),
+            g: simulation.gravity().options().g.get(),
+            time: simulation.time(),
+            steps: simulation.steps(),
+            updates: simulation.updates(),
+            energy_error: simulation.balance().largest_error,
             force_error,
+            final_force_error: if simulation.steps() > 0 { self.check_forces(observer)? } else { force_error },
+            mesh: simulation.gravity().design(),
             initial,
-            last: simulation.totals()?,
-            snapshots,
+            last: simulation.totals(),
+            output_times: stops,
+            files,
         })
     }
-}
-
-#[derive(Serialize)]
-struct ForcesSummary {
-    particles: usize,
-    #[serde(rename = "G")]
-    g: f64,
-    potential_energy: f64,
-    force_error: ForceError,
-    device: String,
-    /// The time for the forces alone.
-    seconds: f64,
-}
-
-/// Copies the snapshot at `input` to `output` with accelerations and potentials, and returns a summary.
-pub fn write_forces(
-    input: &Path,
-    output: &Path,
-    gravity: &GravitySettings,
-    g: Option<Positive>,
-    device: &Device,
-    observer: &dyn Observer,
-) -> Result<impl Serialize + use<>> {
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
-        return Err(
-            Error::input(format!("{} would replace the input", output.display())).fix("name another file with --out")
-        );
-    }
-    if !output.parent().is_some_and(|folder| folder.as_os_str().is_empty() || folder.is_dir()) || output.is_dir() {
-        return Err(Error::input(format!("{} is not a file in a folder that exists", output.display())));
-    }
-    let mut snapshot = Snapshot::read(input)?;
-    let locate = |(_, error): (&str, Error)| error.at(input.display());
-    snapshot.units = apply_units(&mut UnitSettings { g, ..UnitSettings::default() }, snapshot.units).map_err(locate)?;
-    let mut solver = Gravity::new(device, apply_gravity(gravity, &mut snapshot, observer).map_err(locate)?)?;
-    let bodies = Bodies::of(device, &snapshot).map_err(|error| error.at(input.display()))?;
-    let start = Instant::now();
-    let mut buffer = device.zeros(4 * bodies.len())?;
-    solver.compute(Request::mutual(&bodies), &mut buffer)?;
-    let words = buffer.read()?;
-    let forces: &[Force] = bytemuck::cast_slice(&words);
-    let seconds = start.elapsed().as_secs_f64();
-    snapshot.write(output, Some(forces))?;
-
-    let masses = snapshot.families.iter().flat_map(|family| &family.masses);
-    Ok(ForcesSummary {
-        particles: snapshot.len(),
-        g: snapshot.units.g,
-        potential_energy: 0.5 * masses.zip(forces).map(|(mass, force)| mass * force.potential).sum::<f64>(),
-        force_error: ForceError::of(&solver.sample_errors(&bodies, forces, FORCES_SAMPLE)?),
-        device: device.name(),
-        seconds,
-    })
 }

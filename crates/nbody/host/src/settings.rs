@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use job::number::{Count, Finite, NonNegative, Positive, Tolerance};
 use serde::{Deserialize, Serialize};
 
-use crate::gravity::{Method, Options, SofteningLaw};
-use crate::snapshot::Unit;
+use crate::analysis::{HaloSettings, ImageSettings, PowerSettings, ProfileSettings};
+use crate::gravity::{External, Method, Options, SofteningLaw};
+use crate::snapshot::{Format, Unit};
 
 /// A whole run file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,40 +21,127 @@ pub struct Settings {
     /// What the particles' numbers mean, if not what their file says.
     #[serde(default)]
     pub units: UnitSettings,
+    /// The expansion of a periodic box, if not what the particles' file says.
+    pub cosmology: Option<CosmologySettings>,
     /// The forces.
     #[serde(default)]
     pub gravity: GravitySettings,
+    /// Fixed potentials.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub external: Vec<External>,
     /// How far to go, and in what steps.
     pub time: Time,
-    /// When to write snapshots.
+    /// When and how to write snapshots.
     #[serde(default)]
     pub output: Output,
+    /// What to measure at each of them.
+    #[serde(default)]
+    pub analysis: Analysis,
 }
 
-/// `[initial]`: a file, or a model.
+/// `[initial]` or an `[[initial.component]]`: a file, a model, or a list of components.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Initial {
-    /// A GADGET or tipsy snapshot.
+    /// A snapshot or a table.
     pub file: Option<PathBuf>,
     /// A model to draw particles from.
     pub model: Option<Model>,
-    /// The model's number of particles.
-    pub count: Option<Count>,
-    /// The seed of its random numbers. The default is 1.
+    /// The side of a periodic box.
+    pub box_size: Option<Positive>,
+    /// The seed of a model's random numbers. The default is 1, or the number of the component.
     pub seed: Option<Count>,
+
+    /// A sphere's number of particles.
+    pub count: Option<Count>,
     /// Its total mass. The default is 1.
     pub mass: Option<Positive>,
-    /// Its scale radius. The default is 1.
+    /// Its scale radius, which for King's model is the core radius. The default is 1.
     pub radius: Option<Positive>,
+    /// The depth W₀ of King's model.
+    pub depth: Option<Positive>,
+
+    /// The particles along a side of a box.
+    pub grid: Option<Count>,
+    /// A table of CAMB or CLASS. The default is the fit of Eisenstein and Hu.
+    pub spectrum: Option<PathBuf>,
+    /// The redshift of that table. The default is 0.
+    pub spectrum_redshift: Option<NonNegative>,
+    /// The σ₈ today that the spectrum is scaled to. A table of the power has its own.
+    pub sigma8: Option<Positive>,
+    /// Gives every mode exactly its expected amplitude.
+    pub fixed: Option<bool>,
+    /// Turns every phase by half a circle, for the second run of a pair.
+    pub paired: Option<bool>,
+
+    /// The type that all the particles of a component or a sphere get.
+    #[serde(rename = "type")]
+    pub kind: Option<Count>,
+    /// Takes a component's mass away once it has been drawn.
+    pub tracer: Option<bool>,
+    /// What is added to its positions.
+    pub position: Option<[Finite; 3]>,
+    /// What is added to its velocities.
+    pub velocity: Option<[Finite; 3]>,
+    /// Its orbit about the components before it, instead.
+    pub orbit: Option<Orbit>,
+    /// Several files and spheres.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub component: Vec<Initial>,
 }
 
-/// A system in equilibrium.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+/// A model of the particles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Model {
     /// A Plummer sphere, cut at 100 scale radii.
     Plummer,
+    /// A Hernquist sphere, cut at 100 scale radii.
+    Hernquist,
+    /// King's lowered isothermal sphere.
+    King,
+    /// A cosmological box, displaced to second order.
+    #[serde(rename = "2lpt")]
+    SecondOrder,
+    /// The same to first order.
+    Zeldovich,
+}
+
+/// The Kepler orbit that two point masses would follow. It starts on the way in, and turns about the z axis.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Orbit {
+    /// The distance at the start.
+    pub separation: Positive,
+    /// The least distance. 0 is a radial fall.
+    #[serde(alias = "pericenter")]
+    pub pericentre: NonNegative,
+    /// The default is 1, a parabola.
+    pub eccentricity: Option<NonNegative>,
+}
+
+/// `[cosmology]`. What is left out is the file's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CosmologySettings {
+    /// Ω_m today.
+    pub omega_matter: Option<Positive>,
+    /// Ω of the dark energy today. The default makes the universe flat.
+    pub omega_lambda: Option<Finite>,
+    /// Ω_r today. The default is 0.
+    pub omega_radiation: Option<NonNegative>,
+    /// The dark energy has w = w₀ + wₐ(1 − a). The default is −1.
+    pub w0: Option<Finite>,
+    /// The default is 0.
+    pub wa: Option<Finite>,
+    /// H₀ over 100 km/s/Mpc.
+    pub h: Option<Positive>,
+    /// H₀ in the run's units, if it is not to follow from them.
+    pub hubble_constant: Option<Positive>,
+    /// Ω_b today, for the fit of Eisenstein and Hu.
+    pub omega_baryon: Option<Positive>,
+    /// The primordial spectral index, for that fit and for a table of transfer functions.
+    pub n_s: Option<Positive>,
 }
 
 /// `[units]`. A unit that is left out is the file's, or else GADGET's.
@@ -75,16 +163,20 @@ pub struct UnitSettings {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct GravitySettings {
-    /// How forces are summed.
-    pub method: Method,
+    /// How forces are summed. The default is `treepm` in a periodic box, and otherwise `tree`.
+    pub method: Option<Method>,
     /// The 99th percentile of the relative force error.
     pub tolerance: Tolerance,
     /// Plummer-equivalent softening lengths. Types that are not given one take the file's.
     pub softening: Softening,
+    /// The physical lengths beyond which comoving softening does not grow.
+    pub softening_cap: Option<Softening>,
     /// How gravity is softened.
     pub softening_law: SofteningLaw,
-    /// Treats a file that looks cosmological as an isolated system all the same.
+    /// Treats a file that only looks cosmological as an isolated system.
     pub isolated: bool,
+    /// The cells along a side of the mesh.
+    pub mesh: Option<Count>,
     /// The most children of a node.
     pub node_width: Count,
     /// The order of the expansions.
@@ -95,13 +187,15 @@ pub struct GravitySettings {
 
 impl Default for GravitySettings {
     fn default() -> Self {
-        let Options { method, tolerance, law, node_width, .. } = Options::default();
+        let Options { tolerance, law, node_width, .. } = Options::default();
         Self {
-            method,
+            method: None,
             tolerance,
             softening: Softening::ByType(BTreeMap::new()),
+            softening_cap: None,
             softening_law: law,
             isolated: false,
+            mesh: None,
             node_width: Count(node_width),
             order: None,
             opening_angle: None,
@@ -161,24 +255,66 @@ impl Softening {
     }
 }
 
-/// `[time]`.
+/// `[time]`. In a cosmological run times are scale factors, and steps are in ln a.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Time {
-    /// When the run ends, in the unit of length over the unit of velocity.
+    /// When the run starts. The default is the file's time, or 0.
+    pub start: Option<Finite>,
+    /// When it ends, in the unit of length over the unit of velocity.
     pub end: Finite,
-    /// η in the limit √(2ηε/|a|) on the step. The default is 0.01.
+    /// η in the limit √(2ηε/|a|) on each particle's step. The default is 0.01.
     pub accuracy: Option<Positive>,
-    /// A fixed step, instead.
+    /// No step is longer than this.
+    pub longest_step: Option<Positive>,
+    /// Whether all particles take the step of the fastest.
+    #[serde(default)]
+    pub shared: bool,
+    /// One fixed step for all, instead.
     pub step: Option<Positive>,
 }
 
-/// `[output]`. There is always a snapshot at the start and one at the end.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// `[output]`. The start and the end of a run are always among its times.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Output {
     /// The time from one snapshot to the next.
     pub interval: Option<Positive>,
     /// Further times for snapshots.
     pub times: Vec<Finite>,
+    /// The same as redshifts.
+    pub redshifts: Vec<Finite>,
+    /// Whether particles are written at those times, or only analysed.
+    pub snapshots: bool,
+    /// The snapshots' format.
+    pub format: Format,
+    /// The files of each.
+    pub files: Count,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self {
+            interval: None,
+            times: vec![],
+            redshifts: vec![],
+            snapshots: true,
+            format: Format::Hdf5,
+            files: Count(1),
+        }
+    }
+}
+
+/// `[analysis]`. Each table that is there, even empty, is carried out at every output time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Analysis {
+    /// The power spectrum.
+    pub power: Option<PowerSettings>,
+    /// Friends-of-friends groups.
+    pub halos: Option<HaloSettings>,
+    /// A radial profile.
+    pub profile: Option<ProfileSettings>,
+    /// An image of the projected density.
+    pub image: Option<ImageSettings>,
 }

@@ -1,108 +1,174 @@
-//! From settings to a system that is ready for forces: particles, units and softening.
+//! From settings to a system that is ready for forces: units, cosmology and softening.
 
-use job::number::{Count, Positive};
-use job::{Error, Observer, Result, RunFile};
+use job::number::{Finite, NonNegative, Positive};
+use job::{Error, Observer};
 
-use crate::gravity::{Bodies, Options};
-use crate::models;
-use crate::settings::{GravitySettings, Initial, Model, UnitSettings};
-use crate::snapshot::{Family, Snapshot, Units};
+use crate::cosmology::Cosmology;
+use crate::gravity::{Method, Options};
+use crate::settings::{CosmologySettings, GravitySettings, UnitSettings};
+use crate::snapshot::{Column, Header, Provenance, Snapshot, Unit, Units};
 
 /// An error, with the key of the run file that it is about.
 pub(crate) type Complaint = (&'static str, Error);
 
-/// The particles of `[initial]` in the units of `[units]`. Both tables are filled in with what was assumed.
-pub(crate) fn initial_snapshot(file: &RunFile, initial: &mut Initial, units: &mut UnitSettings) -> Result<Snapshot> {
-    let locate = |(key, error): Complaint| file.locate(key, error);
-    match initial {
-        Initial { file: Some(path), model: None, count: None, seed: None, mass: None, radius: None } => {
-            *path = file.resolve(path);
-            let mut snapshot = Snapshot::read(path).map_err(|error| file.locate("initial.file", error))?;
-            snapshot.units = apply_units(units, snapshot.units).map_err(locate)?;
-            Ok(snapshot)
-        }
-        Initial { file: None, model: Some(Model::Plummer), count: Some(Count(count)), seed, mass, radius } => {
-            if !(1..=Bodies::LIMIT).contains(count) {
-                return Err(file.error("initial.count", format!("`count` must be from 1 to {}", Bodies::LIMIT)));
-            }
-            let units = apply_units(units, Units::SCALE_FREE).map_err(locate)?;
-            let [mass, radius] = [mass, radius].map(|size| size.get_or_insert(Positive::of(1.0)).get());
-            let (positions, velocities) = models::plummer(*count, seed.get_or_insert(Count(1)).0 as u64);
-            let scaled = |vectors: Vec<[f64; 3]>, unit: f64| vectors.into_iter().map(|v| v.map(|x| x * unit)).collect();
-            let halo = Family {
-                ids: (1..=*count as u64).collect(),
-                positions: scaled(positions, radius),
-                velocities: scaled(velocities, (units.g * mass / radius).sqrt()),
-                masses: vec![mass / *count as f64; *count],
-                softening: vec![],
-            };
-            Ok(Snapshot { time: 0.0, units, is_cosmological: false, families: vec![Family::default(), halo] })
-        }
-        _ => Err(file
-            .error("initial", "[initial] must name either a file, or a model with its count")
-            .fix("write file = \"snapshot.hdf5\" alone, or model = \"plummer\" and count = 100_000")),
-    }
-}
+/// How far the particles' masses may be from Ω_m.
+const DENSITY_TOLERANCE: f64 = 0.01;
 
-/// The units that `settings` make of a file's own. The settings are filled in with the result.
-pub(crate) fn apply_units(settings: &mut UnitSettings, own: Units) -> std::result::Result<Units, Complaint> {
+/// The units that `settings` make of a file's own. `hubble_constant` is the file's, if its box expands.
+fn apply_units(settings: &UnitSettings, own: Units, hubble_constant: Option<f64>) -> Result<Units, Complaint> {
     let given =
         [("units.length", &settings.length), ("units.mass", &settings.mass), ("units.velocity", &settings.velocity)];
-    let mut units = own;
-    if given.iter().any(|(_, unit)| unit.is_some()) {
-        let mut scale = own.scale.unwrap_or(Units::GADGET_SCALE);
-        for (dimension, (key, unit)) in given.into_iter().enumerate() {
-            if let Some(unit) = unit {
-                let unknown = |fix: String| (key, Error::input(format!("unknown unit `{}`", unit.0)).fix(fix));
-                scale[dimension] = unit.in_cgs(dimension).map_err(unknown)?;
-            }
+    let mut scale = own.scale.unwrap_or(Units::GADGET_SCALE);
+    for (dimension, (key, unit)) in given.into_iter().enumerate() {
+        if let Some(unit) = unit {
+            let unknown = |fix: String| (key, Error::input(format!("unknown unit `{}`", unit.0)).fix(fix));
+            // Without a cosmology h cancels, and is only a label.
+            let lacks_h = hubble_constant.is_some() && dimension < 2 && !unit.is_per_h();
+            scale[dimension] = unit.in_cgs(dimension).map_err(unknown)? * if lacks_h { own.hubble } else { 1.0 };
         }
-        units = Units { hubble: own.hubble, ..Units::physical(scale) };
     }
-    units.g = settings.g.map_or(units.g, Positive::get);
-    let g = Positive::new(units.g).map_err(|cause| ("units", Error::input(format!("G is out of range: {cause}"))))?;
-    let [length, mass, velocity] = units.names().map_or([None, None, None], |names| names.map(Some));
-    *settings = UnitSettings { length, mass, velocity, g: Some(g) };
-    Ok(units)
+    let units = match given.map(|(_, unit)| unit.is_some()) {
+        [false, false, false] => own,
+        [true, false, false] if own.scale.is_none() && hubble_constant.is_some() => {
+            Units { scale: Some(Units::scale_for(scale[0], own.g, hubble_constant)), ..own }
+        }
+        _ => Units { hubble: own.hubble, ..Units::physical(scale) },
+    };
+    let g = Positive::new(settings.g.map_or(units.g, Positive::get));
+    Ok(Units { g: g.map_err(|cause| ("units", Error::input(format!("G is out of range: {cause}"))))?.get(), ..units })
 }
 
-/// Gives the particles their softening, tells the user what is assumed, and returns the options for their forces.
-pub(crate) fn apply_gravity(
-    settings: &GravitySettings,
-    snapshot: &mut Snapshot,
-    observer: &dyn Observer,
-) -> std::result::Result<Options, Complaint> {
-    if snapshot.is_cosmological && !settings.isolated {
-        let error = Error::input("the snapshot is of a periodic, expanding box, and Triskele's gravity is that of an isolated system")
-            .fix("if the particles really are isolated, set isolated = true in [gravity], or pass --isolated to `nbody forces`");
-        return Err(("initial.file", error));
+/// The model that `settings` make of a file's own. They are filled in with the result.
+fn apply_cosmology(settings: &mut CosmologySettings, own: Cosmology, gives_lambda: bool) -> Result<Cosmology, String> {
+    let omega_matter = settings.omega_matter.get_or_insert(Positive::new(own.omega_matter)?).get();
+    let omega_radiation = settings.omega_radiation.get_or_insert(NonNegative::new(own.omega_radiation)?).get();
+    let lambda = if gives_lambda { own.omega_lambda } else { 1.0 - omega_matter - omega_radiation };
+    Ok(Cosmology {
+        omega_matter,
+        omega_radiation,
+        omega_lambda: settings.omega_lambda.get_or_insert(Finite::new(lambda)?).get(),
+        w0: settings.w0.get_or_insert(Finite::new(own.w0)?).get(),
+        wa: settings.wa.get_or_insert(Finite::new(own.wa)?).get(),
+        hubble_constant: settings.hubble_constant.get_or_insert(Positive::new(own.hubble_constant)?).get(),
+    })
+}
+
+/// Gives a header the units and the cosmology of the settings, and fills those in with what was assumed.
+pub(crate) fn interpret(
+    header: &mut Header,
+    provenance: &Provenance,
+    units: &mut UnitSettings,
+    cosmology: &mut Option<CosmologySettings>,
+) -> Result<(), Complaint> {
+    let (mut own, before) = (header.units, header.units.hubble_constant());
+    if let Some(h) = cosmology.as_ref().and_then(|given| given.h).map(Positive::get) {
+        own = if provenance.lacks_h { own.with_h_taken_out(h) } else { Units { hubble: h, ..own } };
     }
-    for (kind, family) in snapshot.families.iter_mut().enumerate() {
-        if let Some(length) = settings.softening.of_type(kind) {
-            family.softening = vec![length; family.ids.len()];
-        } else if family.softening.len() != family.ids.len() {
-            let error = Error::input(format!("particles of type {kind} have no softening length"))
-                .fix("set softening in [gravity], or pass --softening to `nbody forces`; 0 means none");
-            return Err(("gravity.softening", error));
+    header.units = apply_units(units, own, header.cosmology.map(|model| model.hubble_constant))?;
+    if let Some(model) = &mut header.cosmology {
+        if (header.units.hubble_constant() / before - 1.0).abs() > 1e-12
+            && (own.scale.is_some() || units.velocity.is_some() || units.mass.is_some())
+        {
+            model.hubble_constant = header.units.hubble_constant();
+        }
+        let unusable =
+            |cause: String| ("cosmology", Error::input(format!("the file's cosmology is of no use: {cause}")));
+        *model =
+            apply_cosmology(cosmology.get_or_insert_default(), *model, provenance.gives_lambda).map_err(unusable)?;
+    }
+    let per_h =
+        |(dimension, Unit(name))| Unit(if header.cosmology.is_some() && dimension < 2 { name + "/h" } else { name });
+    let mut names = header.units.names().into_iter().flatten().enumerate().map(per_h);
+    *units = UnitSettings {
+        length: names.next(),
+        mass: names.next(),
+        velocity: names.next(),
+        g: Some(Positive::of(header.units.g)),
+    };
+    Ok(())
+}
+
+/// Refuses an expanding box whose particles do not add up to its Ω_m.
+pub(crate) fn check_density(snapshot: &Snapshot) -> job::Result<()> {
+    match snapshot.omega_of_particles().zip(snapshot.header.cosmology) {
+        Some((omega, model)) if (omega / model.omega_matter - 1.0).abs() > DENSITY_TOLERANCE => {
+            let message =
+                format!("the particles' masses amount to Ω_m = {:.4}, and not {}", omega as f32, model.omega_matter);
+            Err(Error::input(message)
+                .fix(format!("check omega_matter, the box and the units: {}", snapshot.header.units)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Gives the particles the softening of the settings.
+fn apply_softening(settings: &GravitySettings, snapshot: &mut Snapshot) -> Result<(), Complaint> {
+    let Snapshot { header, softening, .. } = snapshot;
+    let types: Vec<_> = header.types().map(|(kind, range)| (kind, range, settings.softening.of_type(kind))).collect();
+    for (kind, range, given) in &types {
+        if given.is_none() && range.clone().any(|i| softening.at(i) == Column::UNKNOWN) {
+            let error = Error::input(format!("particles of type {kind} have no softening length"));
+            return Err((
+                "gravity.softening",
+                error.fix("set softening in [gravity], or pass --softening to `nbody forces`; 0 means none"),
+            ));
         }
     }
+    *softening = match types[..] {
+        [(_, _, Some(length)), ..] if types.iter().all(|(_, _, other)| *other == Some(length)) => {
+            Column::new(vec![length])
+        }
+        _ if types.iter().all(|(_, _, given)| given.is_none()) => std::mem::take(softening),
+        _ => {
+            let length = |i: usize, given: Option<f64>| given.unwrap_or_else(|| softening.at(i));
+            Column::new(types.iter().flat_map(|(_, range, given)| range.clone().map(|i| length(i, *given))).collect())
+        }
+    };
+
+    if settings.softening_cap.is_some() && header.cosmology.is_none() {
+        return Err(("gravity.softening_cap", Error::input("only comoving softening has a physical cap")));
+    }
+    // The file's cap goes with the file's length.
+    let cap = |kind: usize| {
+        let own = header.softening_caps.get(kind).copied().filter(|_| settings.softening.of_type(kind).is_none());
+        settings.softening_cap.as_ref().and_then(|caps| caps.of_type(kind)).or(own).unwrap_or(f64::INFINITY)
+    };
+    let caps: Vec<f64> = (0..header.counts.len()).map(cap).collect();
+    header.softening_caps = if caps.iter().any(|cap| cap.is_finite()) { caps } else { vec![] };
+    Ok(())
+}
+
+/// Gives the particles their softening, and returns the options for their forces.
+pub(crate) fn apply_gravity(settings: &mut GravitySettings, snapshot: &mut Snapshot) -> Result<Options, Complaint> {
+    apply_softening(settings, snapshot)?;
+    let box_size = snapshot.header.box_size.map(Positive::of);
     let options = Options {
-        method: settings.method,
+        method: *settings.method.get_or_insert(Method::usual(box_size.is_some())),
         tolerance: settings.tolerance,
         law: settings.softening_law,
-        g: Positive::of(snapshot.units.g),
+        g: Positive::of(snapshot.header.units.g),
+        box_size,
+        mesh: settings.mesh.map(|cells| cells.0),
         node_width: settings.node_width.0,
         order: settings.order.map(|order| order.0),
         opening_angle: settings.opening_angle,
     };
-    options.check()?;
+    options.check().map(|()| options)
+}
 
-    observer.note(&format!("{} particles; units: {}", snapshot.len(), snapshot.units));
-    if snapshot.units.written().1 != [1.0; 3] {
-        observer.note("snapshots are written in kpc, 1e10 Msun and km/s");
+/// Tells the user what the particles are taken to be.
+pub(crate) fn describe(snapshot: &Snapshot, observer: &dyn Observer) {
+    let header = &snapshot.header;
+    observer.note(&format!("{} particles; units: {}", snapshot.len(), header.units));
+    if let Some(side) = header.box_size {
+        let expansion = header.cosmology.map_or("that does not expand".into(), |model| {
+            let [matter, lambda, hubble] =
+                [model.omega_matter, model.omega_lambda, model.hubble_constant].map(|x| x as f32);
+            format!("at a = {}, with Ω_m = {matter}, Ω_Λ = {lambda} and H₀ = {hubble}", header.time)
+        });
+        observer.note(&format!("a periodic box of side {side} {expansion}"));
     }
-    if let Some(gas) = snapshot.families.first().filter(|gas| !gas.ids.is_empty()) {
-        observer.note(&format!("the {} gas particles are treated as collisionless", gas.ids.len()));
+    if !header.range(0).is_empty() {
+        observer.note(&format!("the {} gas particles are treated as collisionless", header.range(0).len()));
     }
-    Ok(options)
 }

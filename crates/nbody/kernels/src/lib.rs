@@ -2,18 +2,30 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`particle`] | positions and particles as force kernels store them |
+//! | [`bodies`] | bodies and their forces, in the user's order and units |
+//! | [`particle`] | positions and particles as the tree and direct sums store them |
 //! | [`pair`] | the softened pair laws, and sums over them |
 //! | [`harmonics`] | solid harmonics, and the translations of the fast multipole method |
 //! | [`tree`] | the passes over a tree: upward, the walk, and downward |
-//! | [`leapfrog`] | kicks, drifts and conserved quantities |
+//! | [`split`] | the split of gravity into a long and a short range |
+//! | [`mesh`] | the long range: from bodies to a mesh and back |
+//! | [`short_range`] | the short range: pairs and cells in a periodic box |
+//! | [`exact`] | the reference: all pairs, and Ewald's sum |
+//! | [`external`] | fixed potentials |
+//! | [`leapfrog`] | kicks, drifts, the choice of steps, and conserved quantities |
 //!
-//! Force kernels work in `f32` or `f64`, in units where G = 1 and the system's size and mass are at most 1.
+//! The tree and direct sums work in `f32` or `f64`, in units where G = 1 and the system's size and mass are at most 1.
 
+pub mod bodies;
+pub mod exact;
+pub mod external;
 pub mod harmonics;
 pub mod leapfrog;
+pub mod mesh;
 pub mod pair;
 pub mod particle;
+pub mod short_range;
+pub mod split;
 pub mod tree;
 
 use kernel::{Float, Program};
@@ -55,7 +67,7 @@ pub fn programs() -> Vec<Program> {
             tree::weakest::<T>().record(),
             tree::walk::<T>().record(),
         ];
-        for law in [Law::Spline, Law::Plummer] {
+        for law in Law::ALL {
             programs.extend([
                 pair::direct::<T>(law).record(),
                 pair::spot_check::<T>(law).record(),
@@ -72,11 +84,24 @@ pub fn programs() -> Vec<Program> {
         }
         programs
     }
-    let steps = vec![
+    let mut programs = vec![
         leapfrog::kick().record(),
         leapfrog::drift().record(),
+        leapfrog::choose_levels().record(),
         leapfrog::totals().record(),
-        leapfrog::step_limits().record(),
+        external::add_external().record(),
+        mesh::bin().record(),
+        short_range::pack().record(),
+        short_range::measure().record(),
+        exact::exact_pairs(None).record(),
+        exact::waves().record(),
+        exact::wave_field().record(),
     ];
-    [steps, in_precision::<f32>(), in_precision::<f64>()].concat()
+    programs.extend(mesh::DEPOSIT_ORDERS.map(|order| mesh::deposit(order).record()));
+    programs.extend(mesh::FORCE_ORDERS.map(|order| mesh::interpolate(order).record()));
+    programs.extend(short_range::DEGREES.map(|degree| short_range::short_range(degree).record()));
+    for (degree, functions) in exact::EWALD_SIZES {
+        programs.extend([exact::exact_pairs(Some(degree)).record(), exact::structure(functions).record()]);
+    }
+    [programs, in_precision::<f32>(), in_precision::<f64>()].concat()
 }

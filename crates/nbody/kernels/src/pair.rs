@@ -7,6 +7,7 @@ use kernel::math::polynomial;
 use kernel::{Definition, Index, Input, Output, Value, Variable, arguments, for_range, for_step, item, when};
 
 use crate::Precision;
+use crate::bodies::NewForces;
 use crate::particle::{Arranged, Particle, Vector, norm2};
 
 /// How gravity is softened at short range. A pair uses the larger of its two softening lengths ε.
@@ -19,6 +20,9 @@ pub enum Law {
 }
 
 impl Law {
+    /// Both laws.
+    pub const ALL: [Self; 2] = [Self::Spline, Self::Plummer];
+
     /// The support of the spline, in units of ε.
     pub const SPLINE_SUPPORT: f64 = 2.8;
 
@@ -28,6 +32,23 @@ impl Law {
             Self::Spline => "spline",
             Self::Plummer => "plummer",
         }
+    }
+
+    /// −φ and a/r of a mass at the squared distance `r2`, which may be within the squared reach `reach2` of its
+    /// softening. `share` is (ε/reach)².
+    pub fn strength<T: Precision>(
+        self,
+        mass: Value<T>,
+        r2: Value<T>,
+        reach2: Value<T>,
+        share: Value<T>,
+    ) -> [Value<T>; 2] {
+        if self == Self::Plummer {
+            return newton(mass, (r2 + share * reach2).rsqrt());
+        }
+        let strength = newton(mass, r2.rsqrt()).map(Variable::new);
+        when(r2.le(reach2), || strength.iter().zip(spline(r2, reach2)).for_each(|(part, unit)| part.set(mass * unit)));
+        strength.map(Variable::get)
     }
 }
 
@@ -75,7 +96,7 @@ arguments! {
         /// 1 to add to `forces`, and 0 to replace them.
         accumulate: Value<i32>,
         /// Acceleration and potential, in the user's order.
-        forces: Output<f64>,
+        forces: NewForces,
         /// The smallest mass that is not zero.
         lightest: Value<T>,
         /// The relative error that rounding may cause.
@@ -136,7 +157,7 @@ impl<'a, T: Precision> PairSum<'a, T> {
     /// The sum for target number `index`, starting from `first`.
     pub fn new(pairs: &'a Pairs<T>, law: Law, index: Index, first: Field<T>) -> Self {
         let (target, identity) = (Particle::read(pairs.targets.particles, index), pairs.targets.order.get(index));
-        pairs.forces.prefetch(4 * identity.cast::<i64>());
+        pairs.forces.upper.prefetch(4 * identity.cast::<i64>());
         let close2 = (target.position.leading_error() / pairs.rounding_allowed).squared().max(target.reach2);
         Self {
             pairs,
@@ -148,19 +169,6 @@ impl<'a, T: Precision> PairSum<'a, T> {
             lost: from_fn(|_| Variable::zero()),
             tides: from_fn(|_| Variable::zero()),
         }
-    }
-
-    /// −φ and a/r of a source at the squared distance `r2`, which may be within reach of softening.
-    fn softened(&self, source: Particle<T>, r2: Value<T>) -> [Value<T>; 2] {
-        let reach2 = self.target.reach2.max(source.reach2);
-        if self.law == Law::Plummer {
-            return newton(source.mass, (r2 + self.pairs.softening_share * reach2).rsqrt());
-        }
-        let strength = newton(source.mass, r2.rsqrt()).map(Variable::new);
-        when(r2.le(reach2), || {
-            strength.iter().zip(spline(r2, reach2)).for_each(|(part, unit)| part.set(source.mass * unit))
-        });
-        strength.map(Variable::get)
     }
 
     /// Adds a block of a few dozen sources, whose softening has the squared reach `reach2` or less.
@@ -183,7 +191,8 @@ impl<'a, T: Precision> PairSum<'a, T> {
                     self.pairs.exclude_self.equals(1) & self.pairs.sources.order.get(index).equals(self.identity);
                 when(!is_self & source.mass.gt(0.0), || {
                     let separation = self.target.position.to(source.position);
-                    add(separation, self.softened(source, norm2(separation)), self.tides[1]);
+                    let (reach2, share) = (self.target.reach2.max(source.reach2), self.pairs.softening_share);
+                    add(separation, self.law.strength(source.mass, norm2(separation), reach2, share), self.tides[1]);
                 });
             });
         });
@@ -223,11 +232,7 @@ impl<'a, T: Precision> PairSum<'a, T> {
     /// Writes the result in the user's units and order.
     pub fn deliver(self) {
         self.voice_doubts(self.total.map(Variable::get));
-        let (pairs, result, index) = (self.pairs, self.result().map(Variable::new), self.identity.cast());
-        when(pairs.accumulate.equals(1), || {
-            result.iter().zip(pairs.forces.record::<4>(index)).for_each(|(sum, before)| sum.increase(before));
-        });
-        pairs.forces.set_record(index, &result.map(Variable::get));
+        self.pairs.forces.deliver(self.identity.cast(), self.result(), self.pairs.accumulate);
     }
 }
 
@@ -246,7 +251,7 @@ pub fn spot_check<T: Precision>(law: Law) -> Definition<SpotCheck<T>> {
         let (spot, start) = (item(0), item(1) * SOURCE_TILE as i64);
         let sum = PairSum::new(&args.pairs, law, args.chosen.get(spot).cast(), [Value::zero(); 4]);
         sum.add_range(start..args.count.min(start + SOURCE_TILE as i64), args.reach2);
-        let both = [sum.result(), args.pairs.forces.record(sum.identity.cast())];
+        let both = [sum.result(), args.pairs.forces.get(sum.identity.cast())];
         args.results.set_record(item(1) * SPOTS as i64 + spot, both.as_flattened());
     })
 }

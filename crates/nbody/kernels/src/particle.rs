@@ -2,9 +2,10 @@
 
 use std::array::from_fn;
 
-use kernel::{Array, Definition, Float, Index, Input, Output, Value, arguments, item, when};
+use kernel::{Array, Definition, Float, Index, Input, Output, Value, arguments, item};
 
 use crate::Precision;
+use crate::bodies::Bodies;
 
 /// A vector in space.
 pub type Vector<T> = [Value<T>; 3];
@@ -127,14 +128,8 @@ arguments! {
 
     /// The arguments of [`arrange`].
     pub struct Arrange<T: Precision> {
-        /// The number of particles.
-        count: Value<i64>,
-        /// x, y, z and mass, in the user's order and units.
-        bodies: Input<f64>,
-        /// Their softening lengths.
-        softening: Input<f64>,
-        /// 0 if those are all the same, which spares a cache miss for each body, and otherwise 1.
-        softening_stride: Value<i64>,
+        /// The bodies.
+        bodies: Bodies,
         /// Which body each particle is.
         order: Input<i32>,
         /// The position that becomes 0.
@@ -153,15 +148,12 @@ arguments! {
 /// Makes one [`Particle`] for each item.
 pub fn arrange<T: Precision>() -> Definition<Arrange<T>> {
     Definition::map(format!("arrange_{}", T::NAME), |args: Arrange<T>| {
-        // Bodies are read in random order, and each is a cache miss.
-        let ahead = item(0) + 32;
-        when(ahead.lt(args.count), || args.bodies.prefetch(4 * args.order.get(ahead).cast::<i64>()));
-        let body = args.order.get(item(0)).cast();
-        let [position @ .., mass] = args.bodies.record::<4>(body);
+        let body = args.bodies.in_order(args.order, item(0));
+        let position = args.bodies.position(body);
         let particle = Particle {
             position: Point::new(from_fn(|k| (position[k] - args.origin[k]) * args.length_factor)),
-            mass: (mass * args.mass_factor).cast(),
-            reach2: (args.softening.get(body * args.softening_stride) * args.reach_factor).squared().cast(),
+            mass: (args.bodies.masses.get(body) * args.mass_factor).cast(),
+            reach2: (args.bodies.softening.get(body) * args.reach_factor).squared().cast(),
         };
         args.particles.set_record(item(0), &particle.words());
     })

@@ -1,10 +1,11 @@
 //! Measuring the error of forces, and explaining forces that are not finite.
 
-use device::Buffer;
-use job::number::Tolerance;
-use job::{Error, Result};
+use std::collections::HashMap;
 
-use super::{Bodies, Force, Gravity, Method, Options, Request, Targets};
+use job::{Error, Observer, Result};
+use serde::Serialize;
+
+use super::{Force, Forces, Gravity, Method, Options, Request, Targets, exact};
 
 /// |a − a_exact| / |a_exact| for each pair of forces.
 pub fn relative_errors(pairs: impl IntoIterator<Item = (Force, Force)>) -> Vec<f64> {
@@ -24,7 +25,7 @@ pub fn percentile(values: &[f64], share: f64) -> f64 {
 }
 
 /// Up to `count` indices below `total`: a random one from each of that many equal stretches.
-pub(super) fn sample(total: usize, count: usize) -> Vec<u32> {
+pub fn sample(total: usize, count: usize) -> Vec<u32> {
     let (count, mut random) = (count.min(total), job::random::Stream::new(0, 0));
     let pick = |n: usize| {
         let (start, end) = (n * total / count, (n + 1) * total / count);
@@ -33,34 +34,91 @@ pub(super) fn sample(total: usize, count: usize) -> Vec<u32> {
     (0..count).map(pick).collect()
 }
 
-impl Gravity {
-    /// The relative errors of `forces` at up to `count` random particles, against direct summation in `f64`.
-    pub fn sample_errors(&self, bodies: &Bodies, forces: &[Force], count: usize) -> Result<Vec<f64>> {
-        let indices = &sample(bodies.len(), count);
-        let options = Options { method: Method::Direct, tolerance: Tolerance::of(1e-13), ..self.options };
-        let mut exact = self.device.zeros(4 * bodies.len())?;
-        let request = Request { targets: Targets::Active(indices), ..Request::mutual(bodies) };
-        Self::new(&self.device, options)?.compute(request, &mut exact)?;
-        let exact = exact.read()?;
-        let exact: &[Force] = bytemuck::cast_slice(&exact);
-        Ok(relative_errors(indices.iter().map(|&i| (forces[i as usize], exact[i as usize]))))
+/// The median and the 99th percentile of the relative force error in a sample.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct ForceError {
+    median: f64,
+    p99: f64,
+    sample: usize,
+}
+
+impl ForceError {
+    /// The summary of some errors. The user is told if they miss the tolerance by more than a small sample explains.
+    pub fn report(errors: &[f64], options: &Options, observer: &dyn Observer) -> Self {
+        let (median, p99) = (percentile(errors, 0.5), percentile(errors, 0.99));
+        if percentile(errors, 0.97) > options.tolerance.get() && options.opening_angle.is_none() {
+            let cause = if options.method == Method::Pm {
+                "a mesh alone smooths them"
+            } else {
+                "they may all but cancel, as on a lattice"
+            };
+            observer.note(&format!("one force in a hundred is off by {p99:.1e} of its size or more: {cause}"));
+        }
+        Self { median, p99, sample: errors.len() }
     }
 }
 
-/// Why some force is infinite or NaN even in `f64`.
-pub(super) fn explain_infinity(request: Request, forces: &Buffer<f64>) -> Result<Error> {
-    let (forces, targets, sources) =
-        (forces.read()?, request.target_bodies().records.read()?, request.sources.records.read()?);
-    let target = forces.iter().position(|x| !x.is_finite()).unwrap_or(0) / 4;
-    let place = [0, 1, 2].map(|k| targets[4 * target + k] - request.shift[k]);
-    let is_self = |source: usize| source == target && request.targets_are_sources();
-    let mut sources = sources.as_chunks::<4>().0.iter().enumerate();
-    Ok(match sources.find(|&(source, record)| record[..3] == place && record[3] > 0.0 && !is_self(source)) {
-        Some((source, _)) => {
-            Error::input(format!("particles {target} and {source} are both at {place:?}, with no softening"))
-                .fix("give them a softening length above 0")
+impl Gravity {
+    /// The force on each target in the order that they are named, by direct summation in `f64` or by Ewald's sum.
+    pub fn exact(&self, request: Request) -> Result<Vec<Force>> {
+        let mut forces = exact::forces(&self.device, &self.options, request)?;
+        if !self.externals.list.is_empty() {
+            let mut external = Forces::zeros(&self.device, forces.len(), true)?;
+            let add = |request: Request, external: &mut Forces| self.externals.add_to(&self.device, request, external);
+            match request.targets {
+                Targets::Active(indices) => {
+                    add(Request::mutual(&request.sources.subset(&self.device, indices)?), &mut external)?
+                }
+                _ => add(request, &mut external)?,
+            }
+            forces.iter_mut().zip(external.read()?).for_each(|(force, more)| *force = force.plus(1.0, more));
         }
-        None => Error::input(format!("the force on particle {target} is too large for 64-bit numbers"))
-            .fix("use a softening length above 0, or units in which the numbers are nearer to 1"),
+        Ok(forces)
+    }
+
+    /// The relative errors of the forces on up to `count` random targets. The forces are the sum of `parts`.
+    pub fn sample_errors(&self, request: Request, parts: &[&Forces], count: usize) -> Result<Vec<f64>> {
+        let indices = sample(request.target_bodies().len(), count);
+        let exact = match request.targets {
+            Targets::Points(points) => {
+                self.exact(Request { targets: Targets::Points(&points.subset(&self.device, &indices)?), ..request })?
+            }
+            _ => self.exact(Request { targets: Targets::Active(&indices), ..request })?,
+        };
+        let mut found = vec![Force::default(); indices.len()];
+        for part in parts {
+            let part = part.pick(indices.iter().map(|&i| i as usize))?;
+            found.iter_mut().zip(part).for_each(|(sum, term)| *sum = sum.plus(1.0, term));
+        }
+        Ok(relative_errors(found.into_iter().zip(exact)))
+    }
+}
+
+/// Why some force is not finite.
+pub(super) fn explain_infinity(request: Request, options: &Options) -> Result<Error> {
+    let (sources, targets) = (request.sources, request.target_bodies());
+    let place = |x: [f64; 3]| x.map(|x| options.box_size.map_or(x, |side| x.rem_euclid(side.get())) + 0.0);
+    let (masses, softening, mut taken) = (sources.masses()?, sources.softening()?, HashMap::<_, Vec<usize>>::new());
+    for (source, &x) in sources.positions()?.iter().enumerate() {
+        if masses.at(source) > 0.0 && softening.at(source) == 0.0 {
+            taken.entry(place(x).map(f64::to_bits)).or_default().push(source);
+        }
+    }
+    let softening = targets.softening()?;
+    for (target, &x) in targets.positions()?.iter().enumerate().filter(|&(target, _)| softening.at(target) == 0.0) {
+        let mut there = taken.get(&place(x).map(f64::to_bits)).into_iter().flatten();
+        if let Some(source) = there.find(|&&source| source != target || !request.targets_are_sources()) {
+            let message = format!("particles {target} and {source} are both at {:?}, with no softening", place(x));
+            return Ok(Error::input(message).fix("give them a softening length above 0"));
+        }
+    }
+    Ok(if options.method.has_mesh() {
+        Error::input(
+            "two particles with no softening are nearer than a mesh method resolves, which is 2e-10 of its box",
+        )
+        .fix("use a softening length above 0, or a method without a mesh")
+    } else {
+        Error::input("a force is too large for 64-bit numbers")
+            .fix("use a softening length above 0, or units in which the numbers are nearer to 1")
     })
 }

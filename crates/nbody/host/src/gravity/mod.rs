@@ -2,36 +2,43 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `bodies` | particles on a device |
-//! | `plan` | from a tolerance to a precision, an order and an opening rule |
-//! | `frame` | the origin and units in which kernels work |
-//! | `build` | the kD tree's topology |
-//! | `engine` | the launches in one precision: arranging particles, direct summation, and the spot check |
-//! | `multipole` | the launches of the tree method |
+//! | `options` | what is asked of a solver |
+//! | `bodies`, `forces` | particles and their forces on a device |
+//! | `isolated` | direct summation and the fast multipole tree |
+//! | `split` | PM, P3M and TreePM |
+//! | `exact` | all pairs in `f64`, and Ewald's sum |
+//! | `external` | fixed potentials |
 //! | `audit` | measuring the error on a sample |
 
 mod audit;
 mod bodies;
-mod build;
-mod engine;
-mod frame;
-mod multipole;
-mod plan;
+mod exact;
+mod external;
+mod forces;
+mod isolated;
+mod options;
+mod split;
 
-pub use audit::{percentile, relative_errors};
-pub use bodies::{Bodies, Force};
-use device::{Buffer, Device};
-use engine::Engine;
+pub(crate) use audit::ForceError;
+pub use audit::{percentile, relative_errors, sample};
+pub use bodies::Bodies;
+pub(crate) use bodies::Span;
+use device::Device;
+pub use external::External;
+pub(crate) use external::Externals;
+pub use forces::{Force, Forces};
+use isolated::Isolated;
 use job::{Error, Result};
-use plan::Plan;
-pub use plan::{Method, Options, SofteningLaw};
+pub use options::{Method, Options, SofteningLaw};
+pub use split::Design;
+pub(crate) use split::Split;
 
 /// Where forces are wanted.
 #[derive(Clone, Copy)]
 pub enum Targets<'a> {
     /// On every source.
     All,
-    /// On the sources with these indices, each named once. The forces on the others are left as they are.
+    /// On the sources with these indices, each named once. Afterwards the forces on the others mean nothing.
     Active(&'a [u32]),
     /// At other particles, which attract nothing.
     Points(&'a Bodies),
@@ -44,14 +51,15 @@ pub struct Request<'a> {
     pub sources: &'a Bodies,
     /// Where forces are wanted.
     pub targets: Targets<'a>,
-    /// How far the sources are displaced. Anything but zero gives the force of a periodic image.
-    pub shift: [f64; 3],
+    /// Whether the sources are those of the call before and have moved little, so that its tree serves again. The
+    /// cells are measured afresh, so this costs no accuracy.
+    pub keeps_tree: bool,
 }
 
 impl<'a> Request<'a> {
     /// The forces of particles on each other.
     pub fn mutual(sources: &'a Bodies) -> Self {
-        Self { sources, targets: Targets::All, shift: [0.0; 3] }
+        Self { sources, targets: Targets::All, keeps_tree: false }
     }
 
     /// The particles among which the targets are.
@@ -59,58 +67,139 @@ impl<'a> Request<'a> {
         if let Targets::Points(points) = self.targets { points } else { self.sources }
     }
 
-    /// Whether each target is also a source, at the same place.
+    /// Whether each target is also a source.
     fn targets_are_sources(&self) -> bool {
-        !matches!(self.targets, Targets::Points(_)) && self.shift == [0.0; 3]
+        !matches!(self.targets, Targets::Points(_))
     }
 }
 
-/// A force solver. It keeps its memory between calls, but no result depends on earlier calls.
+enum Solver {
+    Isolated(Box<Isolated>),
+    Split(Box<Split>),
+    Ewald,
+}
+
+/// A force solver. It keeps its memory between calls, but no result depends on earlier calls unless a request keeps
+/// their tree.
 pub struct Gravity {
     device: Device,
     options: Options,
-    single: Option<Engine<f32>>,
-    double: Option<Engine<f64>>,
+    solver: Solver,
+    pub(crate) externals: Externals,
 }
+
+/// Up to this many particles, an isolated subsystem is summed directly.
+const FEW: usize = 512;
 
 impl Gravity {
     /// A solver on `device`.
     pub fn new(device: &Device, options: Options) -> Result<Self> {
         options.check().map_err(|(_, error)| error)?;
-        Ok(Self { device: device.clone(), options, single: None, double: None })
+        let solver = match options.box_size {
+            _ if options.method.has_mesh() => Solver::Split(Box::new(Split::new(device, options)?)),
+            Some(_) => Solver::Ewald,
+            None => Solver::Isolated(Box::new(Isolated::new(options))),
+        };
+        Ok(Self { device: device.clone(), options, solver, externals: Externals::new(device, &[], 1.0)? })
+    }
+
+    /// The solver with fixed potentials, which add to all its forces.
+    pub fn with_external(self, potentials: &[External]) -> Result<Self> {
+        if self.options.box_size.is_some() && !potentials.is_empty() {
+            return Err(Error::input("an external potential is not periodic, and the box is"));
+        }
+        Ok(Self { externals: Externals::new(&self.device, potentials, self.options.g.get())?, ..self })
+    }
+
+    /// What is asked of it.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The mesh and the split of the last evaluation, if it had any.
+    pub fn design(&self) -> Option<Design> {
+        if let Solver::Split(split) = &self.solver { split.design } else { None }
+    }
+
+    /// Room for the forces on `count` particles, with the precision that the tolerance needs.
+    pub fn allocate(&self, count: usize) -> Result<Forces> {
+        Forces::zeros(&self.device, count, self.options.needs_exact_forces())
     }
 
     /// The forces of particles on each other.
     pub fn forces(&mut self, bodies: &Bodies) -> Result<Vec<Force>> {
-        let mut forces = self.device.zeros(4 * bodies.len())?;
+        let mut forces = self.allocate(bodies.len())?;
         self.compute(Request::mutual(bodies), &mut forces)?;
-        Ok(bytemuck::cast_slice(&forces.read()?).into())
+        forces.read()
     }
 
-    /// Writes a [`Force`] for each target to `forces`, at the target's own index.
-    ///
-    /// The work is done in `f32` if the tolerance allows it. It is repeated in `f64` if the particles turn out to span
-    /// more than `f32` can resolve, or if their forces cancel too far.
-    pub fn compute(&mut self, request: Request, forces: &mut Buffer<f64>) -> Result<()> {
-        let Self { device, options, single, double } = self;
+    /// Writes the force on each target to `forces`, at the target's own index.
+    pub fn compute(&mut self, request: Request, forces: &mut Forces) -> Result<()> {
+        let Self { device, options, solver, externals } = self;
         let count = request.target_bodies().len();
-        assert!(forces.len() >= 4 * count, "the buffer has no room for {count} forces");
+        assert!(forces.len() >= count, "there is no room for {count} forces");
         if let Targets::Active(indices) = request.targets
             && let Some(index) = indices.iter().find(|&&index| index as usize >= count)
         {
             return Err(Error::input(format!("there is no particle {index} among {count}")));
         }
-        if request.sources.is_empty() {
-            return Ok(forces.fill(4 * count, |forces| forces.fill(0.0))?);
+        let is_finite = match solver {
+            _ if request.sources.total_mass == 0.0 => forces.clear().map(|()| true)?,
+            Solver::Isolated(isolated) => isolated.compute(device, request, forces)?,
+            Solver::Split(split) => split.compute(request, forces)?,
+            Solver::Ewald => {
+                let exact = exact::forces(device, options, request)?;
+                match request.targets {
+                    Targets::Active(indices) => forces.put(device, indices.iter().map(|&i| i as usize), &exact)?,
+                    _ => forces.put(device, 0..count, &exact)?,
+                }
+                exact.iter().all(|force| (force.potential + force.acceleration.iter().sum::<f64>()).is_finite())
+            }
+        };
+        if !is_finite {
+            return Err(audit::explain_infinity(request, options)?);
         }
-        if let Some(plan) = Plan::single(options)
-            && Engine::kept_in(single, device, plan)?.compute(request, forces)?
-        {
+        externals.add_to(device, request, forces)
+    }
+
+    /// The mesh of a periodic box, whose long range can be stepped apart from the rest.
+    pub(crate) fn long_range(&self) -> Option<&Split> {
+        if let (Solver::Split(split), Some(_)) = (&self.solver, self.options.box_size) { Some(split) } else { None }
+    }
+
+    /// The same, to change.
+    pub(crate) fn long_range_mut(&mut self) -> Option<&mut Split> {
+        if let (Solver::Split(split), Some(_)) = (&mut self.solver, self.options.box_size) { Some(split) } else { None }
+    }
+
+    /// As [`compute`](Self::compute), but without the [long range](Self::long_range).
+    pub(crate) fn compute_fast(&mut self, request: Request, forces: &mut Forces) -> Result<()> {
+        let Some(split) = self.long_range_mut() else { return self.compute(request, forces) };
+        if split.compute_short_range(request, forces)? {
             return Ok(());
         }
-        if Engine::kept_in(double, device, Plan::double(options))?.compute(request, forces)? {
-            return Ok(());
+        Err(audit::explain_infinity(request, &self.options)?)
+    }
+
+    /// A solver for the fast forces among `count` of this one's particles.
+    pub(crate) fn for_subsystem(&self, count: usize) -> Result<Self> {
+        let options = match self.options.box_size {
+            Some(_) => self.options,
+            None if count <= FEW => Options { method: Method::Direct, mesh: None, ..self.options },
+            None => Options { method: Method::Tree, mesh: None, ..self.options },
+        };
+        let mut gravity = Self::new(&self.device, options)?.with_external(&self.externals.list)?;
+        gravity.long_range_mut().into_iter().for_each(|split| split.design = self.design());
+        Ok(gravity)
+    }
+
+    /// Frees the memory that the next evaluation can do without.
+    pub(crate) fn release(&mut self) -> Result<()> {
+        match &mut self.solver {
+            Solver::Isolated(isolated) => **isolated = Isolated::new(self.options),
+            Solver::Split(split) => split.release()?,
+            Solver::Ewald => {}
         }
-        Err(audit::explain_infinity(request, forces)?)
+        Ok(())
     }
 }

@@ -1,10 +1,11 @@
-//! GADGET's HDF5 format. This is the only module that knows the HDF5 library.
+//! GADGET's HDF5 format.
 
+use std::ops::Range;
 use std::path::Path;
 
-use rust_hdf5::{DatatypeMessage, H5File, H5Group, ReadNumeric};
-
-use super::{Family, Part, Problem, Snapshot, Units};
+use super::hdf5::{self, Attributes, File, Group};
+use super::read::Part;
+use super::{Column, Conversion, Export, Family, Header, Problem, Units, swift};
 use crate::gravity::Force;
 
 /// The version of what Triskele adds to the format.
@@ -15,189 +16,216 @@ const UNIT_NAMES: [&str; 3] = ["UnitLength_in_cm", "UnitMass_in_g", "UnitVelocit
 /// Deflate shrinks nothing by much more than this, so a file cannot hold more particles per byte.
 const MOST_PARTICLES_PER_BYTE: f64 = 100.0;
 
-/// Attributes, which GADGET-4 keeps in `/Parameters` and older codes in `/Header`.
-struct Attributes(Vec<H5Group>);
-
-impl Attributes {
-    fn numbers(&self, name: &str) -> Option<Vec<f64>> {
-        let attribute = self.0.iter().find_map(|group| group.attr(name).ok())?;
-        let integers = || Some(attribute.read_numeric_as::<i64>().ok()?.into_iter().map(|n| n as f64).collect());
-        attribute.read_numeric_as::<f64>().ok().or_else(integers)
-    }
-
-    fn number(&self, name: &str) -> Option<f64> {
-        self.numbers(name)?.first().copied()
-    }
-
-    fn positive(&self, name: &str) -> Option<f64> {
-        self.number(name).filter(|x| x.is_finite() && *x > 0.0)
-    }
-
-    fn units(&self) -> Units {
-        let mut units =
-            Units::physical([0, 1, 2].map(|k| self.positive(UNIT_NAMES[k]).unwrap_or(Units::GADGET_SCALE[k])));
-        units.g = self.positive("GravityConstantInternal").unwrap_or(units.g);
-        units.hubble = self.positive("HubbleParam").unwrap_or(1.0);
-        units.scale = units.scale.filter(|_| self.positive("ScaleFree").is_none());
-        units
-    }
-
-    fn softening(&self, kind: usize) -> Option<f64> {
-        let class = self.number(&format!("SofteningClassOfPartType{kind}"))?;
-        self.number(&format!("SofteningComovingClass{class}"))
+fn units(attributes: &Attributes) -> Units {
+    let mut units =
+        Units::physical([0, 1, 2].map(|k| attributes.positive(UNIT_NAMES[k]).unwrap_or(Units::GADGET_SCALE[k])));
+    units.g = attributes.positive("GravityConstantInternal").unwrap_or(units.g);
+    units.hubble = attributes.positive("HubbleParam").unwrap_or(1.0);
+    units.scale = units.scale.filter(|_| attributes.positive("ScaleFree").is_none());
+    // GADGET-4 may be told H₀ itself, and its units are then free of h.
+    match attributes.positive("Hubble").map(|hubble| hubble / units.hubble_constant()) {
+        Some(h) if units.scale.is_some() && units.hubble == 1.0 && (h - 1.0).abs() > 1e-3 => units.with_h_taken_out(h),
+        _ => units,
     }
 }
 
-fn dataset<T: ReadNumeric>(file: &H5File, name: &str, shape: &[u64]) -> Result<Vec<T>, Problem> {
-    let dataset = file.dataset(name).map_err(|_| format!("it has no dataset {name}"))?;
-    match dataset.shape()? {
-        found if found == shape => Ok(dataset.read_numeric_as().map_err(|cause| format!("{name}: {cause}"))?),
-        found => Err(format!("{name} has the shape {found:?}, but the header promises {shape:?}").into()),
+/// What the header of a GADGET file says. GADGET-4 keeps much of it in `/Parameters`.
+fn describe(file: &File) -> Part {
+    let attributes = Attributes::of(file, &["Header", "Parameters", "Units"]);
+    let number = |name: &str| attributes.number(name).unwrap_or(0.0);
+    let mut part = Part::new("GADGET HDF5", number("Time"), units(&attributes), vec![]);
+    part = part.with_gadget_header(number("BoxSize"), number("Redshift"), number("Omega0"), number("OmegaLambda"));
+    part.is_cosmological = attributes.number("ComovingIntegrationOn").map(|flag| flag != 0.0).or(part.is_cosmological);
+    part.is_periodic = number("PeriodicBoundariesOn") != 0.0;
+    if let Some(cosmology) = &mut part.header.cosmology {
+        cosmology.hubble_constant = attributes.positive("Hubble").unwrap_or(cosmology.hubble_constant);
+        (cosmology.omega_radiation, cosmology.wa) = (number("OmegaRadiation"), number("DarkEnergyWa"));
+        cosmology.w0 = attributes.number("DarkEnergyW0").unwrap_or(-1.0);
     }
+    part
+}
+
+/// The comoving softening of a type, and its physical cap.
+fn softening(file: &File, kind: usize) -> [Option<f64>; 2] {
+    let attributes = Attributes::of(file, &["Parameters"]);
+    let class = attributes.number(&format!("SofteningClassOfPartType{kind}"));
+    ["Comoving", "MaxPhys"].map(|which| attributes.number(&format!("Softening{which}Class{}", class?)))
 }
 
 pub(super) fn read(path: &Path) -> Result<Part, Problem> {
-    // Cluster file systems often refuse locks.
-    let file = H5File::options().no_locking().open(path)?;
-    let root = file.root_group();
-    let header = root.group("Header").map_err(|_| "it is an HDF5 file with no GADGET /Header")?;
-    if header.attr_string("Code").is_ok_and(|code| code.contains("SWIFT")) {
-        return Err("it is a SWIFT snapshot, whose units and softening are not GADGET's".into());
+    let file = hdf5::open(path)?;
+    file.root_group().group("Header").map_err(|_| "it is an HDF5 file with no GADGET /Header")?;
+    let (header, is_swift) = (Attributes::of(&file, &["Header"]), swift::recognise(&file));
+    let mut part = if is_swift { swift::describe(&file)? } else { describe(&file) };
+    let counts = header.numbers("NumPart_ThisFile").ok_or("its /Header has no NumPart_ThisFile")?;
+    // A virtual file is only an index of the files that lie beside it.
+    let (claimed, mut size) = (counts.iter().sum::<f64>(), path.metadata()?.len());
+    let is_virtual = header.positive("Virtual").is_some();
+    if is_virtual {
+        size = swift::size_of_pieces(path, &file)?;
     }
-    let attributes = Attributes([Ok(header), root.group("Parameters")].into_iter().flatten().collect());
-    let counts = attributes.numbers("NumPart_ThisFile").ok_or("its /Header has no NumPart_ThisFile")?;
-    let (claimed, size) = (counts.iter().sum::<f64>(), path.metadata()?.len());
-    if claimed > MOST_PARTICLES_PER_BYTE * size as f64 {
+    if claimed > MOST_PARTICLES_PER_BYTE * size as f64 || counts.len() > 256 || counts.iter().any(|&count| count < 0.0)
+    {
         return Err(format!("its header claims {claimed:e} particles, which {size} bytes cannot hold").into());
     }
-    let table = attributes.numbers("MassTable").unwrap_or_default();
+    let table = header.numbers("MassTable").unwrap_or_default();
 
-    let family = |(kind, &count): (usize, &f64)| -> Result<Family, Problem> {
-        let (count, name) = (count as u64, |name: &str| format!("PartType{kind}/{name}"));
-        if count == 0 {
-            return Ok(Family::default());
-        }
-        let vectors = |which: &str| dataset::<f64>(&file, &name(which), &[count, 3]).map(bytemuck::cast_vec);
-        Ok(Family {
-            positions: vectors("Coordinates")?,
-            velocities: vectors("Velocities")?,
-            ids: dataset(&file, &name("ParticleIDs"), &[count])?,
-            masses: match table.get(kind) {
-                Some(&mass) if mass != 0.0 => vec![mass; count as usize],
-                _ => dataset(&file, &name("Masses"), &[count])?,
-            },
-            softening: match file.dataset(&name("Softening")) {
-                Ok(_) => dataset(&file, &name("Softening"), &[count])?,
-                Err(_) => attributes.softening(kind).map_or(vec![], |length| vec![length; count as usize]),
-            },
-        })
-    };
-    let families = counts.iter().enumerate().map(family).collect::<Result<_, _>>()?;
-    let time = attributes.number("Time").unwrap_or(0.0);
-    let is_cosmological = match attributes.number("ComovingIntegrationOn") {
-        Some(flag) => flag != 0.0,
-        None => {
-            time > 0.0
-                && attributes
-                    .positive("BoxSize")
-                    .and(attributes.positive("Omega0").or(attributes.positive("Redshift")))
-                    .is_some()
-        }
-    };
-    let files = attributes.number("NumFilesPerSnapshot").unwrap_or(1.0) as usize;
-    Ok((Snapshot { time, units: attributes.units(), is_cosmological, families }, files))
+    let mut caps = vec![f64::INFINITY; counts.len()];
+    for (kind, count) in counts.iter().map(|&count| count as u64).enumerate() {
+        let [length, cap] = if is_swift { swift::softening(&file, kind) } else { softening(&file, kind) };
+        caps[kind] = cap.unwrap_or(f64::INFINITY);
+        let name = |name: &str| format!("PartType{kind}/{name}");
+        let first_of = |names: &[&str]| names.iter().map(|which| name(which)).find(|name| file.dataset(name).is_ok());
+        let vectors = |which: &str| hdf5::read::<f64>(&file, &name(which), &[count, 3]).map(bytemuck::cast_vec);
+        let family = || -> Result<Family, Problem> {
+            Ok(Family {
+                positions: vectors("Coordinates")?,
+                velocities: vectors(if first_of(&["Velocity"]).is_some() { "Velocity" } else { "Velocities" })?,
+                ids: hdf5::read(&file, &name("ParticleIDs"), &[count])?,
+                masses: match table.get(kind) {
+                    Some(&mass) if mass != 0.0 => vec![mass; count as usize],
+                    _ => {
+                        hdf5::read(&file, &first_of(&["DynamicalMasses", "Mass"]).unwrap_or(name("Masses")), &[count])?
+                    }
+                },
+                softening: match first_of(&["Softening", "Softenings"]) {
+                    Some(name) => hdf5::read(&file, &name, &[count])?,
+                    None => length.map_or(vec![], |length| vec![length; count as usize]),
+                },
+            })
+        };
+        part.families.push(if count > 0 { family()? } else { Family::default() });
+    }
+    part.header.softening_caps = if caps.iter().any(|cap| cap.is_finite()) { caps } else { vec![] };
+    part.provenance.files = if is_virtual { 1 } else { header.positive("NumFilesPerSnapshot").unwrap_or(1.0) as usize };
+    let sum = |name: &str| header.numbers(name).map(|counts| counts.iter().sum::<f64>());
+    part.total =
+        sum("NumPart_Total").map(|low| (low + 2.0_f64.powi(32) * sum("NumPart_Total_HighWord").unwrap_or(0.0)) as u64);
+    Ok(part)
 }
 
-/// Writes numbers with the dimensions lengthˡ massᵐ velocityᵛ, in the units of the file.
-fn write_quantity(
-    group: &H5Group,
-    name: &str,
-    shape: &[u64],
-    values: &[f64],
-    [l, m, v]: [i32; 3],
-    units: Units,
-) -> Result<(), Problem> {
-    let product = |[length, mass, velocity]: [f64; 3]| length.powi(l) * mass.powi(m) * velocity.powi(v);
-    let (scale, factors) = units.written();
-    let dataset = group.new_dataset::<f64>().shape(shape).create(name)?;
-    match product(factors) {
-        1.0 => dataset.write_raw(values)?,
-        factor => dataset.write_raw(&values.iter().map(|x| x * factor).collect::<Vec<_>>())?,
+/// Writes the time, the box, the cosmology and the units, and returns `/Header` and `/Parameters`.
+pub(crate) fn write_parameters(file: &File, from: &Header, to: &Conversion) -> Result<[Group; 2], Problem> {
+    let (header, parameters) = (file.create_group("Header")?, file.create_group("Parameters")?);
+    let [length, mass, velocity] = to.factors;
+    let box_size = ("BoxSize", from.box_size.unwrap_or(0.0) * length);
+    hdf5::write_numbers(&header, &[("Time", to.time(from)), ("Redshift", 1.0 / from.scale_factor() - 1.0), box_size])?;
+    hdf5::write_numbers(&header, &[("TriskeleFormat", FORMAT)])?;
+    hdf5::write_text(&header, "Code", &format!("Triskele {}", job::VERSION))?;
+
+    // Readers of GADGET-2 look for these in the header.
+    let (matter, lambda) = from.cosmology.map_or((0.0, 0.0), |model| (model.omega_matter, model.omega_lambda));
+    for group in [&header, &parameters] {
+        hdf5::write_numbers(group, &[("HubbleParam", from.units.hubble), ("Omega0", matter), ("OmegaLambda", lambda)])?;
     }
-    let h_scaling = if units.hubble == 1.0 { 0 } else { -l - m };
-    let exponents = [
-        ("a_scaling", 0),
-        ("h_scaling", h_scaling),
-        ("length_scaling", l),
-        ("mass_scaling", m),
-        ("velocity_scaling", v),
+    hdf5::write_numbers(&parameters, &[0, 1, 2].map(|k| (UNIT_NAMES[k], to.scale[k])))?;
+    let g = from.units.g * length * velocity * velocity / mass;
+    hdf5::write_numbers(&parameters, &[("GravityConstantInternal", g), box_size])?;
+    if let Some(model) = from.cosmology {
+        let hubble = model.hubble_constant * (velocity / length);
+        let others =
+            [("OmegaRadiation", model.omega_radiation), ("DarkEnergyW0", model.w0), ("DarkEnergyWa", model.wa)];
+        hdf5::write_numbers(&parameters, &[&[("Hubble", hubble)], &others[..]].concat())?;
+    }
+    let flags = [
+        ("ComovingIntegrationOn", from.cosmology.is_some()),
+        ("PeriodicBoundariesOn", from.box_size.is_some()),
+        ("ScaleFree", from.units.scale.is_none()),
     ];
-    for (name, value) in exponents.map(|(name, n)| (name, f64::from(n))).into_iter().chain([("to_cgs", product(scale))])
-    {
-        dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(&value)?;
-    }
-    Ok(())
+    hdf5::write_numbers(&parameters, &flags.map(|(name, flag)| (name, i32::from(flag))))?;
+    Ok([header, parameters])
 }
 
-/// yt cannot read strings of variable length.
-fn write_text(group: &H5Group, name: &str, text: &str) -> Result<(), Problem> {
-    let bytes = format!("{text}\0").into_bytes();
-    Ok(group.set_attr_typed(name, DatatypeMessage::fixed_string(bytes.len() as u32), bytes)?)
+/// The particles of one type in one file.
+struct Block<'a> {
+    export: &'a Export<'a>,
+    to: &'a Conversion,
+    group: Group,
+    places: Range<usize>,
 }
 
-pub(super) fn write(snapshot: &Snapshot, path: &Path, mut forces: Option<&[Force]>) -> Result<(), Problem> {
-    let file = H5File::options().no_locking().create(path)?;
-    let units = snapshot.units;
-    let (scale, [length, mass, velocity]) = units.written();
-    let mut counts: Vec<u64> = snapshot.families.iter().map(|family| family.ids.len() as u64).collect();
-    counts.resize(counts.len().max(6), 0);
-
-    let header = file.create_group("Header")?;
-    header.set_attr_array_numeric("NumPart_ThisFile", &counts)?;
-    header.set_attr_array_numeric("NumPart_Total", &counts)?;
-    header.set_attr_array_numeric("NumPart_Total_HighWord", &vec![0_u32; counts.len()])?;
-    header.set_attr_array_numeric("MassTable", &vec![0.0_f64; counts.len()])?;
-    header.set_attr_numeric("NumFilesPerSnapshot", &1_i32)?;
-    header.set_attr_numeric("Time", &(snapshot.time * (length / velocity)))?;
-    header.set_attr_numeric("Redshift", &0.0_f64)?;
-    header.set_attr_numeric("BoxSize", &0.0_f64)?;
-    header.set_attr_numeric("TriskeleFormat", &FORMAT)?;
-    write_text(&header, "Code", &format!("Triskele {}", job::VERSION))?;
-
-    let parameters = file.create_group("Parameters")?;
-    let g = units.g * length * velocity * velocity / mass;
-    let numbers =
-        [("GravityConstantInternal", g), ("HubbleParam", units.hubble), ("Omega0", 0.0), ("OmegaLambda", 0.0)];
-    for (name, value) in UNIT_NAMES.into_iter().zip(scale).chain(numbers) {
-        parameters.set_attr_numeric(name, &value)?;
+impl Block<'_> {
+    /// Writes numbers that are in the file's units. They have the dimensions lengthˡ massᵐ velocityᵛ, and become
+    /// physical when multiplied by aⁿ.
+    fn write<const N: usize>(
+        &self,
+        name: &str,
+        ([l, m, v], n): ([i32; 3], f64),
+        rows: impl Fn(Vec<usize>) -> Result<Vec<[f64; N]>, Problem>,
+    ) -> Result<(), Problem> {
+        let rows = |places: Range<usize>| Ok(rows(self.export.particles(places).collect())?.into_flattened());
+        let (dataset, header) =
+            (hdf5::write(&self.group, name, self.places.clone(), N, rows)?, &self.export.snapshot.header);
+        let [length, mass, velocity] = self.to.scale;
+        let labels = [
+            ("a_scaling", if header.cosmology.is_some() { n } else { 0.0 }),
+            ("h_scaling", if header.units.hubble == 1.0 { 0 } else { -l - m }.into()),
+            ("length_scaling", l.into()),
+            ("mass_scaling", m.into()),
+            ("velocity_scaling", v.into()),
+            ("to_cgs", length.powi(l) * mass.powi(m) * velocity.powi(v)),
+        ];
+        Ok(labels
+            .iter()
+            .try_for_each(|(name, x)| dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(x))?)
     }
-    parameters.set_attr_numeric("ComovingIntegrationOn", &0_i32)?;
-    parameters.set_attr_numeric("ScaleFree", &i32::from(units.scale.is_none()))?;
 
-    for (kind, family) in snapshot.families.iter().enumerate().filter(|(_, family)| !family.ids.is_empty()) {
-        let (group, count) = (file.create_group(&format!("PartType{kind}"))?, counts[kind]);
-        let scalars = |name: &str, values: &[f64], dimensions: [i32; 3]| {
-            write_quantity(&group, name, &[count], values, dimensions, units)
-        };
-        let vectors = |name: &str, values: &[[f64; 3]], dimensions: [i32; 3]| {
-            write_quantity(&group, name, &[count, 3], values.as_flattened(), dimensions, units)
-        };
-        group.new_dataset::<u64>().shape([count]).create("ParticleIDs")?.write_raw(&family.ids)?;
-        vectors("Coordinates", &family.positions, [1, 0, 0])?;
-        vectors("Velocities", &family.velocities, [0, 0, 1])?;
-        scalars("Masses", &family.masses, [0, 1, 0])?;
-        match family.softening[..] {
-            [] => {}
-            [first, ref others @ ..] if others.iter().all(|&other| other == first) => {
-                parameters.set_attr_numeric(&format!("SofteningClassOfPartType{kind}"), &(kind as i32))?;
-                parameters.set_attr_numeric(&format!("SofteningComovingClass{kind}"), &(first * length))?;
-                parameters.set_attr_numeric(&format!("SofteningMaxPhysClass{kind}"), &(first * length))?;
+    fn write_each<const N: usize>(
+        &self,
+        name: &str,
+        kind: ([i32; 3], f64),
+        row: impl Fn(usize) -> [f64; N],
+    ) -> Result<(), Problem> {
+        self.write(name, kind, |particles| Ok(particles.into_iter().map(&row).collect()))
+    }
+}
+
+pub(super) fn write(export: &Export, number: usize, path: &Path) -> Result<(), Problem> {
+    let (file, snapshot, to) = (hdf5::create(path)?, export.snapshot, &export.conversion());
+    let (from, [length, mass, velocity]) = (&snapshot.header, to.factors);
+    let [header, parameters] = write_parameters(&file, from, to)?;
+    let shares = export.shares(number);
+    header.set_attr_array_numeric(
+        "NumPart_ThisFile",
+        &shares.iter().map(|share| share.len() as u64).collect::<Vec<_>>(),
+    )?;
+    header
+        .set_attr_array_numeric("NumPart_Total", &from.counts.iter().map(|&count| count as u64).collect::<Vec<_>>())?;
+    header.set_attr_array_numeric("NumPart_Total_HighWord", &vec![0_u32; shares.len()])?;
+    header.set_attr_array_numeric("MassTable", &vec![0.0_f64; shares.len()])?;
+    header.set_attr_numeric("NumFilesPerSnapshot", &(export.files as i32))?;
+
+    for (kind, all) in from.types() {
+        let shared = snapshot.softening.shared(all);
+        let lengths = [("Comoving", shared), ("MaxPhys", from.softening_caps.get(kind).copied())];
+        parameters.set_attr_numeric(&format!("SofteningClassOfPartType{kind}"), &(kind as i32))?;
+        for (which, value) in lengths {
+            if let Some(value) = value.filter(|&value| value != Column::UNKNOWN && value.is_finite()) {
+                parameters.set_attr_numeric(&format!("Softening{which}Class{kind}"), &(value * length))?;
             }
-            _ => scalars("Softening", &family.softening, [1, 0, 0])?,
         }
-        if let Some(own) = forces.as_mut().and_then(|rest| rest.split_off(..count as usize)) {
-            vectors("Acceleration", &own.iter().map(|force| force.acceleration).collect::<Vec<_>>(), [-1, 0, 2])?;
-            scalars("Potential", &own.iter().map(|force| force.potential).collect::<Vec<_>>(), [0, 0, 2])?;
+        if shares[kind].is_empty() {
+            continue;
+        }
+        let block =
+            Block { export, to, group: file.create_group(&format!("PartType{kind}"))?, places: shares[kind].clone() };
+        let ids = |places: Range<usize>| Ok(export.particles(places).map(|i| snapshot.ids.at(i)).collect());
+        hdf5::write(&block.group, "ParticleIDs", block.places.clone(), 1, ids)?;
+        block.write_each("Coordinates", ([1, 0, 0], 1.0), |i| to.position(from, snapshot.positions[i]))?;
+        block.write_each("Velocities", ([0, 0, 1], 0.5), |i| to.gadget_velocity(from, snapshot.velocities[i]))?;
+        block.write_each("Masses", ([0, 1, 0], 0.0), |i| [snapshot.masses.at(i) * mass])?;
+        if shared.is_none() {
+            block.write_each("Softening", ([1, 0, 0], 1.0), |i| [snapshot.softening.at(i) * length])?;
+        }
+        if let Some(forces) = export.forces {
+            let acceleration = |force: Force| force.acceleration.map(|a| a * (velocity * velocity / length));
+            let potential = |force: Force| [force.potential * (velocity * velocity)];
+            block.write("Acceleration", ([-1, 0, 2], -2.0), |all| {
+                Ok(forces.pick(all)?.into_iter().map(acceleration).collect())
+            })?;
+            block.write("Potential", ([0, 0, 2], -1.0), |all| {
+                Ok(forces.pick(all)?.into_iter().map(potential).collect())
+            })?;
         }
     }
     Ok(file.close()?)

@@ -53,12 +53,12 @@ impl<I> Links<I> {
 }
 
 impl Links<Index> {
-    fn read(links: Input<i32>, node: Index) -> Self {
+    pub(crate) fn read(links: Input<i32>, node: Index) -> Self {
         let [start, count, first_child, children, parent, next] = links.record(node).map(Value::cast);
         Self { start, count, first_child, children, parent, next }
     }
 
-    fn is_leaf(self) -> Mask {
+    pub(crate) fn is_leaf(self) -> Mask {
         self.children.equals(0)
     }
 
@@ -66,7 +66,7 @@ impl Links<Index> {
         self.start..self.start + self.count
     }
 
-    fn child_nodes(self) -> std::ops::Range<Index> {
+    pub(crate) fn child_nodes(self) -> std::ops::Range<Index> {
         self.first_child..self.first_child + self.children
     }
 }

@@ -7,10 +7,11 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use device::{Buffer, Device};
+use job::Result;
+use kernel::Element;
 use nbody_kernels::tree::{LEAF, Links};
 use rayon::prelude::*;
-
-use super::frame::Frame;
 
 /// A particle while it is sorted: an offset from a nearby point, and the bits of its index.
 type Item = [f32; 4];
@@ -20,13 +21,28 @@ const PARALLEL: usize = 4096;
 
 /// The nodes of a tree, level by level.
 #[derive(Default)]
-pub(super) struct Topology {
+pub struct Topology {
     pub links: Vec<Links<i32>>,
     pub levels: Vec<Range<usize>>,
-    /// The size of the smallest box that was cut, if its particles were not all at one point, in the frame's units.
+    /// The size of the smallest box that was cut, if its particles were not all at one point, over the size of all.
     pub finest: f64,
-    items: Vec<Item>,
 }
+
+/// The particles to sort.
+pub struct Points<I, P> {
+    pub count: usize,
+    /// The index of the n-th of them.
+    pub index: I,
+    /// The position of the particle with an index.
+    pub position: P,
+    /// A point among them.
+    pub centre: [f64; 3],
+    /// About how far they reach.
+    pub size: f64,
+}
+
+/// Where the particle with an index is.
+type Position<'a> = &'a (dyn Fn(u32) -> [f64; 3] + Sync);
 
 /// A box of the binary tree.
 struct Part {
@@ -36,25 +52,48 @@ struct Part {
 }
 
 impl Topology {
-    /// Sorts `count` of the particles in `records`, of which the `n`-th is `index(n)`.
-    pub fn build(
-        &mut self,
-        records: &[[f64; 4]],
-        count: usize,
-        index: impl Fn(usize) -> u32 + Sync,
-        frame: &Frame,
-        width: usize,
-    ) {
-        let items = (0..count).into_par_iter().with_min_len(PARALLEL);
-        items.map(|n| item(records, index(n), frame.centre, 1.0 / frame.length)).collect_into_vec(&mut self.items);
-        let root = cut(&mut self.items, records, frame.length);
+    /// Builds the tree, and writes the index of each sorted particle to `order`. `room` has 16 bytes for each.
+    pub fn build<I, P>(&mut self, points: &Points<I, P>, width: usize, room: &mut [f32], order: &mut [i32])
+    where
+        I: Fn(usize) -> u32 + Sync,
+        P: Fn(u32) -> [f64; 3] + Sync,
+    {
+        let (items, factor) = (&mut room.as_chunks_mut().0[..points.count], 1.0 / points.size);
+        items.par_iter_mut().with_min_len(PARALLEL).enumerate().for_each(|(n, place)| {
+            let index = (points.index)(n);
+            *place = item((points.position)(index), index, points.centre, factor);
+        });
+        let root = cut(items, &points.position, points.size);
         self.widen(&root, width);
-        self.finest /= frame.length;
+        self.finest /= points.size;
+        order.iter_mut().zip(items).for_each(|(index, item)| *index = item[3].to_bits() as i32);
     }
 
-    /// Writes each sorted particle's index.
-    pub fn write_order(&self, order: &mut [i32]) {
-        order.iter_mut().zip(&self.items).for_each(|(index, item)| *index = item[3].to_bits() as i32);
+    /// The same in buffers of a device. The contents of `room` are lost.
+    pub fn build_on_device<I, P, T: Element>(
+        &mut self,
+        points: &Points<I, P>,
+        width: usize,
+        room: &mut Buffer<T>,
+        order: &mut Buffer<i32>,
+    ) -> Result<()>
+    where
+        I: Fn(usize) -> u32 + Sync,
+        P: Fn(u32) -> [f64; 3] + Sync,
+    {
+        let mut filled = Ok(());
+        room.fill(points.count * size_of::<Item>() / size_of::<T>(), |room| {
+            filled = order.fill(points.count, |order| self.build(points, width, bytemuck::cast_slice_mut(room), order));
+        })?;
+        Ok(filled?)
+    }
+
+    /// Copies the links to a device.
+    pub fn upload_links(&self, device: &Device, buffer: &mut Buffer<i32>) -> Result<()> {
+        let words = self.links.iter().flat_map(|links| links.words());
+        let len = size_of_val(&self.links[..]) / size_of::<i32>();
+        device.reserve(buffer, len)?;
+        Ok(buffer.fill(len, |places| places.iter_mut().zip(words).for_each(|(place, word)| *place = word))?)
     }
 
     /// The leaves, in the order of their particles.
@@ -111,8 +150,8 @@ impl Topology {
     }
 }
 
-fn item(records: &[[f64; 4]], index: u32, origin: [f64; 3], factor: f64) -> Item {
-    let offset = |k: usize| ((records[index as usize][k] - origin[k]) * factor) as f32;
+fn item(position: [f64; 3], index: u32, origin: [f64; 3], factor: f64) -> Item {
+    let offset = |k: usize| ((position[k] - origin[k]) * factor) as f32;
     [offset(0), offset(1), offset(2), f32::from_bits(index)]
 }
 
@@ -161,7 +200,7 @@ fn gather(items: &mut [Item], places: impl Iterator<Item = usize> + Clone, is_ne
 }
 
 /// Builds the binary tree of `items`, whose offsets are in units of `unit`.
-fn cut(items: &mut [Item], records: &[[f64; 4]], mut unit: f64) -> Part {
+fn cut(items: &mut [Item], positions: Position, mut unit: f64) -> Part {
     let count = items.len();
     if count <= LEAF {
         return Part { count, size: 0.0, halves: None };
@@ -169,19 +208,19 @@ fn cut(items: &mut [Item], records: &[[f64; 4]], mut unit: f64) -> Part {
     let (mut axis, mut low, mut high, magnitude) = longest_side(items);
     if high - low < 1e-4 * magnitude.max(1e-20) {
         // The offsets have run out of digits, so measure afresh from one of these particles.
-        let position = |item: &Item| records[item[3].to_bits() as usize];
-        let [origin @ .., _] = position(&items[0]);
+        let position = |item: &Item| positions(item[3].to_bits());
+        let origin = position(&items[0]);
         unit = items.iter().flat_map(|item| (0..3).map(|k| (position(item)[k] - origin[k]).abs())).fold(0.0, f64::max);
         let factor = 1.0 / unit.max(f64::MIN_POSITIVE);
-        items.iter_mut().for_each(|old| *old = item(records, old[3].to_bits(), origin, factor));
+        items.iter_mut().for_each(|old| *old = item(position(old), old[3].to_bits(), origin, factor));
         (axis, low, high, _) = longest_side(items);
     }
     let first_count = if low < high { split(items, axis, low, high) } else { (count / 2).next_multiple_of(LEAF) };
     let (first, second) = items.split_at_mut(first_count);
     let halves = if first.len().min(second.len()) >= PARALLEL {
-        rayon::join(|| cut(first, records, unit), || cut(second, records, unit)).into()
+        rayon::join(|| cut(first, positions, unit), || cut(second, positions, unit)).into()
     } else {
-        [cut(first, records, unit), cut(second, records, unit)]
+        [cut(first, positions, unit), cut(second, positions, unit)]
     };
     Part { count, size: f64::from(high - low) * unit, halves: Some(Box::new(halves)) }
 }

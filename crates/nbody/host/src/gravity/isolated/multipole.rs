@@ -48,9 +48,8 @@ impl<T: Precision> Nodes<T> {
     }
 
     fn measure(&mut self, device: &Device, geometry: &Kernel<Geometry<T>>, set: &Set<T>) -> Result<()> {
-        let links: Vec<[i32; 6]> = set.topology.links.iter().map(|links| links.words()).collect();
-        self.links = device.upload(links.as_flattened())?;
-        device.reserve(&mut self.cells, links.len() * Cell::<T>::WORDS)?;
+        set.topology.upload_links(device, &mut self.links)?;
+        device.reserve(&mut self.cells, set.topology.links.len() * Cell::<T>::WORDS)?;
         for level in set.topology.levels.iter().rev() {
             let (first, cells) = (level.start as i64, self.cells.writable());
             device.launch(
@@ -122,7 +121,7 @@ impl<T: Precision> Multipoles<T> {
             far_field: Kernel::new(&CATALOGUE, tree::far_field(plan.order)),
             inherit: Kernel::new(&CATALOGUE, tree::inherit(plan.order)),
             evaluate: Kernel::new(&CATALOGUE, tree::evaluate(plan.order)),
-            near_field: Kernel::new(&CATALOGUE, tree::near_field(plan.law())),
+            near_field: Kernel::new(&CATALOGUE, tree::near_field(plan.options.pair_law())),
         };
         Ok(Self {
             device: device.clone(),
@@ -137,23 +136,28 @@ impl<T: Precision> Multipoles<T> {
         })
     }
 
+    /// Measures the sources' cells and computes their multipoles.
+    pub fn ascend(&mut self, sources: &Set<T>) -> Result<()> {
+        let Self { device, plan, kernels, multipoles, .. } = self;
+        self.sources.measure(device, &kernels.geometry, sources)?;
+        device.reserve(multipoles, sources.topology.links.len() * Multipole::<T>::words_at(plan.order))?;
+        for level in sources.topology.levels.iter().rev() {
+            let (first, tree) = (level.start as i64, self.sources.tree(sources));
+            device.launch(&kernels.moments, level.len(), Moments { first, tree, multipoles: multipoles.writable() })?;
+        }
+        Ok(())
+    }
+
     /// Computes the forces, allowing each term this share of the acceleration as its error.
-    pub fn compute(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
+    pub fn descend(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
         let Self { device, plan, kernels, multipoles, accelerations, fields, batches, .. } = self;
         let Evaluation { sources, targets, .. } = *evaluation;
-        self.sources.measure(device, &kernels.geometry, sources)?;
         let target_nodes = if std::ptr::eq(sources, targets) {
             &self.sources
         } else {
             self.targets.measure(device, &kernels.geometry, targets)?;
             &self.targets
         };
-
-        device.reserve(multipoles, sources.topology.links.len() * Multipole::<T>::words_at(plan.order))?;
-        for level in sources.topology.levels.iter().rev() {
-            let (first, tree) = (level.start as i64, self.sources.tree(sources));
-            device.launch(&kernels.moments, level.len(), Moments { first, tree, multipoles: multipoles.writable() })?;
-        }
 
         device.reserve(accelerations, targets.topology.links.len())?;
         let leaves = device.upload(&targets.topology.leaves())?;

@@ -1,0 +1,135 @@
+//! The long range: Poisson's equation on a mesh.
+
+use std::f64::consts::{PI, TAU};
+
+use device::{Buffer, Device, Kernel};
+use job::Result;
+use nbody_cpu::CATALOGUE;
+use nbody_kernels::mesh::{self, Interpolate};
+use rayon::prelude::*;
+
+use super::{Cloud, Design};
+use crate::gravity::{Bodies, Forces, Method, Options};
+use crate::mesh::{Cube, Mesh, window};
+
+/// The modes of −φ for unit modes of the density, in units of GM over the box's side.
+enum Green {
+    /// By the square of the wavenumber.
+    Periodic(Vec<f32>),
+    /// By the three wavenumbers, with z running fastest.
+    Isolated(Vec<f32>),
+}
+
+pub(super) struct LongRange {
+    pub design: Design,
+    cloud: Cloud,
+    mesh: Mesh,
+    green: Green,
+    /// What undoes the two splines along an axis with the least error: U²/(Σ U²)², summed over a mode's images.
+    sharpening: Vec<f32>,
+    interpolate: Kernel<Interpolate>,
+}
+
+impl Green {
+    fn periodic(design: Design, cloud: &Cloud) -> Self {
+        let cells = design.cells as f64;
+        let at = |squared: usize| {
+            let transform = cloud.transform(TAU * (squared as f64).sqrt() * design.range / cells);
+            if squared > 0 { (transform / (PI * squared as f64 * cells.powi(3))) as f32 } else { 0.0 }
+        };
+        Self::Periodic((0..3 * (design.cells / 2).pow(2) + 1).into_par_iter().with_min_len(1024).map(at).collect())
+    }
+
+    /// The transform of the cloud's potential towards the nearest image. Particles that fill less than half the box
+    /// feel no other.
+    fn isolated(design: Design, cloud: &Cloud, mesh: &mut Mesh) -> Result<Self> {
+        let (depth, mut green) = (cloud.depth(), vec![]);
+        mesh.transform(|fourier, values| {
+            let (cells, modes) = (fourier.cells, fourier.modes());
+            values.fill(0.0);
+            fourier.planes(values).for_each(|(z, plane)| {
+                for (y, x) in (0..cells).flat_map(|y| (0..cells).map(move |x| (y, x))) {
+                    let r = ([x, y, z].iter().map(|&n| fourier.wavenumber(n).pow(2)).sum::<i64>() as f64).sqrt();
+                    plane[y * fourier.row + x] = (depth(r / design.range) / design.range) as f32;
+                }
+            });
+            fourier.forward(values);
+            let mode = |n: usize| fourier.modes_at(values, n / modes % modes, n % modes)[n / modes / modes].re;
+            green = (0..modes.pow(3)).map(|n| mode(n) / (cells as f32).powi(5)).collect();
+        })?;
+        Ok(Self::Isolated(green))
+    }
+}
+
+impl LongRange {
+    pub fn new(device: &Device, options: &Options, design: Design) -> Result<Self> {
+        let (cloud, mut mesh) = (design.cloud(), Mesh::new(device, design.cells, design.order)?);
+        let green = match options.box_size {
+            Some(_) => Green::periodic(design, &cloud),
+            None => Green::isolated(design, &cloud, &mut mesh)?,
+        };
+        let sharpening = |n: usize| {
+            let power =
+                |image: i32| window(TAU * (n as f64 / design.cells as f64 + f64::from(image)), 2 * design.order);
+            (power(0) / (-3..=3).map(power).sum::<f64>().powi(2)) as f32
+        };
+        let sharpening = (0..mesh.fourier.modes()).map(sharpening).collect();
+        let interpolate = Kernel::new(&CATALOGUE, mesh::interpolate(design.order));
+        Ok(Self { design, cloud, mesh, green, sharpening, interpolate })
+    }
+
+    /// Puts the potential of `bodies` on the mesh. The buffers are those of [`Mesh::deposit`].
+    pub fn solve(
+        &mut self,
+        bodies: &Bodies,
+        cube: Cube,
+        order: &mut Buffer<i32>,
+        room: &mut Buffer<i32>,
+    ) -> Result<()> {
+        let Self { mesh, green, sharpening, .. } = self;
+        mesh.deposit(bodies, cube, order, room)?;
+        let factors = |x: usize, y: usize, along_z: &mut [f32]| {
+            let (across, modes) = (sharpening[x] * sharpening[y], along_z.len());
+            for (z, (factor, sharpening)) in along_z.iter_mut().zip(&*sharpening).enumerate() {
+                let green = match &*green {
+                    Green::Periodic(table) => table[x * x + y * y + z * z],
+                    Green::Isolated(table) => table[(x * modes + y) * modes + z],
+                };
+                *factor = green * sharpening * across;
+            }
+        };
+        mesh.transform(|fourier, values| fourier.convolve(values, factors))
+    }
+
+    /// Reads the forces off the mesh.
+    pub fn interpolate(
+        &self,
+        device: &Device,
+        options: &Options,
+        bodies: &Bodies,
+        cube: Cube,
+        order: &Buffer<i32>,
+        forces: &mut Forces,
+    ) -> Result<()> {
+        let (cells, unit) = (self.design.cells as f64, options.g.get() * bodies.total_mass / cube.side);
+        let range = self.design.range / cells;
+        // The short range has a mean, which the mesh takes away. Without it, a particle still feels its own cloud.
+        let offset = match options.method {
+            Method::Pm => self.cloud.depth()(0.0) / range * bodies.mass_squares / bodies.total_mass.powi(2),
+            _ if options.box_size.is_some() => self.cloud.short_range_integral() * range * range,
+            _ => 0.0,
+        };
+        let arguments = Interpolate {
+            bodies: bodies.arguments(),
+            cube: cube.arguments(),
+            layout: self.mesh.layout(),
+            order,
+            mesh: &self.mesh.values,
+            acceleration_unit: unit * cells / cube.side,
+            potential_unit: unit,
+            potential_offset: unit * offset,
+            forces: forces.delivery().arguments(),
+        };
+        Ok(device.launch(&self.interpolate, bodies.len(), arguments)?)
+    }
+}

@@ -1,0 +1,137 @@
+//! A periodic mesh on a device, and the masses of particles on it.
+
+mod fourier;
+
+use std::ops::RangeInclusive;
+
+use device::{Buffer, Device, Host, Kernel};
+pub use fourier::{Complex, Fourier};
+use job::Result;
+use nbody_cpu::CATALOGUE;
+use nbody_kernels::mesh::{self, Bin, Deposit, SLAB, STRIP};
+use rayon::prelude::*;
+
+use crate::buffers::update;
+use crate::gravity::Bodies;
+
+/// The cells that a mesh may have along a side.
+pub const CELLS: RangeInclusive<usize> = 8..=4096;
+
+/// The sizes of mesh that transform fastest, in rising order.
+pub fn fast_sizes() -> impl Iterator<Item = usize> {
+    let is_smooth =
+        |&cells: &usize| [1, 3, 5, 9].into_iter().any(|odd| cells % odd == 0 && (cells / odd).is_power_of_two());
+    CELLS.step_by(8).filter(is_smooth)
+}
+
+/// A periodic cube.
+#[derive(Clone, Copy, Debug)]
+pub struct Cube {
+    pub corner: [f64; 3],
+    pub side: f64,
+}
+
+impl Cube {
+    /// The cube with a corner at the origin.
+    pub fn new(side: f64) -> Self {
+        Self { corner: [0.0; 3], side }
+    }
+
+    /// The image of a position that lies in the cube, measured from its corner.
+    pub fn wrapped(&self, position: [f64; 3]) -> [f64; 3] {
+        std::array::from_fn(|k| {
+            let x = position[k] - self.corner[k];
+            if (0.0..self.side).contains(&x) { x } else { x.rem_euclid(self.side) % self.side }
+        })
+    }
+
+    pub fn arguments<'a>(&self) -> mesh::Cube<Host<'a>> {
+        mesh::Cube { corner: self.corner, inverse_side: 1.0 / self.side }
+    }
+}
+
+/// Numbers at the nodes of a mesh.
+pub struct Mesh {
+    device: Device,
+    pub fourier: Fourier,
+    pub values: Buffer<f32>,
+    bin: Kernel<Bin>,
+    deposit: Kernel<Deposit>,
+}
+
+impl Mesh {
+    /// A mesh for splines of this order.
+    pub fn new(device: &Device, cells: usize, order: usize) -> Result<Self> {
+        let fourier = Fourier::new(cells, order - 1);
+        Ok(Self {
+            device: device.clone(),
+            values: device.zeros(fourier.len())?,
+            fourier,
+            bin: Kernel::new(&CATALOGUE, mesh::bin()),
+            deposit: Kernel::new(&CATALOGUE, mesh::deposit(order)),
+        })
+    }
+
+    pub fn layout<'a>(&self) -> mesh::Layout<Host<'a>> {
+        let Fourier { cells, row, plane, .. } = self.fourier;
+        mesh::Layout { cells: cells as i64, row: row as i64, plane: plane as i64 }
+    }
+
+    /// Makes the values the density of `bodies` over its mean. Both buffers have room for one number a body, and
+    /// `order` is left with the bodies sorted by their place.
+    pub fn deposit(
+        &mut self,
+        bodies: &Bodies,
+        cube: Cube,
+        order: &mut Buffer<i32>,
+        room: &mut Buffer<i32>,
+    ) -> Result<()> {
+        let (count, cells, device) = (bodies.len(), self.fourier.cells, &self.device);
+        let (slabs, strips) = (cells.div_ceil(SLAB), (cells + self.fourier.ghosts).div_ceil(STRIP));
+        let (layout, bins) = (self.layout(), room.writable());
+        device.launch(&self.bin, count, Bin { bodies: bodies.arguments(), cube: cube.arguments(), layout, bins })?;
+        let (bins, mut starts) = (room.read_range(0..count)?, vec![]);
+        order.fill(count, |order| starts = counting_sort(&bins, slabs * cells, order))?;
+        let starts = &device.upload(&starts)?;
+
+        let plane = self.fourier.plane;
+        self.values
+            .fill(self.fourier.len(), |values| values.par_chunks_mut(plane).for_each(|plane| plane.fill(0.0)))?;
+        for parity in 0..2 {
+            let arguments = Deposit {
+                bodies: bodies.arguments(),
+                cube: cube.arguments(),
+                layout: self.layout(),
+                order,
+                starts,
+                parity: parity as i64,
+                mass_factor: (cells as f64).powi(3) / bodies.total_mass,
+                mesh: self.values.writable(),
+            };
+            device.launch(&self.deposit, [STRIP, strips, (slabs + 1 - parity) / 2], arguments)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the host transform the values.
+    pub fn transform(&mut self, work: impl FnOnce(&Fourier, &mut [f32])) -> Result<()> {
+        update(&self.device, &mut self.values, |values| work(&self.fourier, values))
+    }
+}
+
+/// Writes the indices of `keys` to `order` key by key, and returns where each key starts and where the last ends.
+fn counting_sort(keys: &[i32], distinct: usize, order: &mut [i32]) -> Vec<i32> {
+    let mut starts = vec![0; distinct + 1];
+    keys.iter().for_each(|&key| starts[key as usize] += 1);
+    (1..=distinct).for_each(|key| starts[key] += starts[key - 1]);
+    for (index, &key) in keys.iter().enumerate().rev() {
+        starts[key as usize] -= 1;
+        order[starts[key as usize] as usize] = index as i32;
+    }
+    starts
+}
+
+/// The transform of a spline of this order, at the wavenumber `k` times the cell size.
+pub fn window(k: f64, order: usize) -> f64 {
+    if k == 0.0 { 1.0 } else { ((0.5 * k).sin() / (0.5 * k)).powi(order as i32) }
+}

@@ -1,0 +1,258 @@
+//! Block steps: each particle takes the longest power-of-two step that its acceleration allows.
+//!
+//! Forces are computed only for the particles whose step ends, but all have to drift and to be measured as sources. So
+//! when a few particles need much shorter steps than the rest, they become a *subsystem*. Their forces on each other
+//! are integrated apart, by the same scheme, and the rest of their acceleration with the step that it alone needs.
+
+use std::sync::Arc;
+
+use device::{Buffer, Device, Kernel};
+use job::{Error, Result};
+use nbody_cpu::CATALOGUE;
+use nbody_kernels::leapfrog::{self, ChooseLevels, Drift, Kick};
+
+use super::clock::{Clock, DEEPEST, TICKS, level_at};
+use crate::buffers::{update, vectors};
+use crate::gravity::{Bodies, Forces, Gravity, Method, Request, Targets};
+
+/// A subsystem has no more than one in this many of the particles.
+const SUBSYSTEM_SHARE: usize = 64;
+
+/// A tree serves for this many steps in which only some particles are active.
+const TREE_LIFE: u32 = 16;
+
+/// The number of particles on each level.
+pub(super) type Census = [usize; DEEPEST as usize + 1];
+
+/// The deepest level that has a particle.
+pub(super) fn deepest(census: &Census) -> u32 {
+    census.iter().rposition(|&count| count > 0).unwrap_or(0) as u32
+}
+
+/// The lowest level that leaves no more than `most` particles on deeper ones.
+pub(super) fn level_leaving(census: &Census, most: usize) -> u32 {
+    (0..DEEPEST).find(|&level| census[level as usize + 1..].iter().sum::<usize>() <= most).unwrap_or(DEEPEST)
+}
+
+/// What a system shares with its subsystems.
+pub(super) struct Rules {
+    device: Device,
+    /// η, or none if all particles stay on the level that they are given.
+    accuracy: Option<f64>,
+    /// G times the mass that sets the steps of particles without softening.
+    typical_pull: f64,
+    kick: Kernel<Kick>,
+    drift: Kernel<Drift>,
+    choose_levels: Kernel<ChooseLevels>,
+}
+
+impl Rules {
+    pub fn new(device: &Device, accuracy: Option<f64>, gravity: &Gravity, bodies: &Bodies) -> Arc<Self> {
+        let own = gravity.options().g.get() * bodies.total_mass / bodies.len() as f64;
+        Arc::new(Self {
+            device: device.clone(),
+            accuracy,
+            typical_pull: if own > 0.0 { own } else { gravity.externals.pull },
+            kick: Kernel::new(&CATALOGUE, leapfrog::kick()),
+            drift: Kernel::new(&CATALOGUE, leapfrog::drift()),
+            choose_levels: Kernel::new(&CATALOGUE, leapfrog::choose_levels()),
+        })
+    }
+}
+
+/// Particles on block steps.
+pub(super) struct Blocks {
+    rules: Arc<Rules>,
+    pub gravity: Gravity,
+    pub bodies: Bodies,
+    pub velocities: Buffer<f64>,
+    /// Without the long range of a periodic box.
+    pub forces: Forces,
+    levels: Buffer<i32>,
+    /// The forces that have been computed, counted by particle.
+    pub updates: u64,
+}
+
+/// Some particles, and the indices that they have in the system around them.
+struct Subsystem {
+    members: Vec<u32>,
+    blocks: Blocks,
+}
+
+impl Blocks {
+    /// The particles, whose forces are still to be computed.
+    pub fn new(rules: Arc<Rules>, gravity: Gravity, bodies: Bodies, velocities: Buffer<f64>) -> Result<Self> {
+        let (count, forces) = (bodies.len(), gravity.allocate(bodies.len())?);
+        let mut levels = rules.device.zeros(count)?;
+        levels.fill(count, |levels| levels.fill(if rules.accuracy.is_some() { DEEPEST as i32 } else { 0 }))?;
+        Ok(Self { rules, gravity, bodies, velocities, forces, levels, updates: 0 })
+    }
+
+    /// Computes the forces on all particles. Those of a periodic box come with a tree, which this then uses.
+    pub fn compute_all(&mut self, keeps_tree: bool) -> Result<()> {
+        self.gravity.compute_fast(Request { keeps_tree, ..Request::mutual(&self.bodies) }, &mut self.forces)
+    }
+
+    /// Kicks the particles on `lowest` and deeper levels, each for `interval(level)`, with the long range or the rest.
+    pub fn kick(&mut self, is_long: bool, lowest: u32, interval: impl Fn(u32) -> f64, decay: f64) -> Result<()> {
+        let forces = match self.gravity.long_range() {
+            _ if !is_long => &self.forces,
+            Some(split) => &split.forces,
+            None => return Ok(()),
+        };
+        let device = &self.rules.device;
+        let arguments = Kick {
+            velocities: self.velocities.writable(),
+            forces: forces.arguments(),
+            levels: &self.levels,
+            lowest: lowest as i32,
+            intervals: &device.upload(&(0..=DEEPEST).map(interval).collect::<Vec<_>>())?,
+            decay,
+        };
+        Ok(device.launch(&self.rules.kick, self.bodies.len(), arguments)?)
+    }
+
+    /// Chooses the levels of the particles on `lowest` or deeper, none below `floor`, and counts all.
+    pub fn choose_levels(&mut self, clock: &Clock, tick: u64, [lowest, floor]: [u32; 2]) -> Result<Census> {
+        if let Some(accuracy) = self.rules.accuracy {
+            let arguments = ChooseLevels {
+                softening: self.bodies.arguments().softening,
+                forces: self.forces.arguments(),
+                scale: clock.duration2(tick) / (2.0 * accuracy),
+                typical_pull: self.rules.typical_pull,
+                external_scale: self.gravity.externals.scale,
+                lowest: lowest as i32,
+                floor: floor as i32,
+                levels: self.levels.writable(),
+            };
+            self.rules.device.launch(&self.rules.choose_levels, self.bodies.len(), arguments)?;
+        }
+        // Neighbours are often on one level, and counting them in turns keeps the additions independent.
+        let mut counts = [[0; 4]; DEEPEST as usize + 2];
+        for (n, &level) in self.levels.read()?.iter().enumerate() {
+            counts[(level as usize).min(DEEPEST as usize + 1)][n % 4] += 1;
+        }
+        if counts[DEEPEST as usize + 1] != [0; 4] {
+            let message = format!("at the time {} a step has fallen below 1e-12 of the way ahead", clock.time(tick));
+            return Err(Error::failure(message).fix("use more softening"));
+        }
+        Ok(std::array::from_fn(|level| counts[level].iter().sum()))
+    }
+
+    /// The particles on `lowest` or deeper.
+    fn on_levels_from(&self, lowest: u32) -> Result<Vec<u32>> {
+        Ok((0..)
+            .zip(self.levels.read()?.iter())
+            .filter(|&(_, &level)| level >= lowest as i32)
+            .map(|(i, _)| i)
+            .collect())
+    }
+
+    /// Takes the fastest particles out if that spares the others steps. The census then has them on the level that the
+    /// rest of their acceleration needs.
+    fn detach(&mut self, clock: &Clock, tick: u64, lowest: u32, census: &mut Census) -> Result<Option<Subsystem>> {
+        let cut = level_leaving(census, self.bodies.len() / SUBSYSTEM_SHARE).max(lowest);
+        if deepest(census) < cut + 2 || self.gravity.options().method == Method::Pm {
+            return Ok(None);
+        }
+        let (members, device) = (self.on_levels_from(cut + 1)?, &self.rules.device);
+        let (gravity, bodies) = (self.gravity.for_subsystem(members.len())?, self.bodies.subset(device, &members)?);
+        let mut blocks = Self::new(self.rules.clone(), gravity, bodies, device.zeros(3 * members.len())?)?;
+        blocks.compute_all(false)?;
+
+        let own = blocks.forces.read()?;
+        let whole = self.forces.pick(members.iter().map(|&i| i as usize))?;
+        let rest: Vec<_> = whole.iter().zip(&own).map(|(whole, &own)| whole.plus(-1.0, own)).collect();
+        blocks.forces.put(device, 0..own.len(), &rest)?;
+        let level = deepest(&blocks.choose_levels(clock, tick, [0, cut])?);
+        if level >= deepest(census) {
+            return Ok(None);
+        }
+        blocks.forces.put(device, 0..own.len(), &own)?;
+        blocks.levels.fill(own.len(), |levels| levels.fill(level as i32))?;
+        update(device, &mut self.levels, |levels| members.iter().for_each(|&i| levels[i as usize] = level as i32))?;
+        census[cut as usize + 1..].fill(0);
+        census[level as usize] += members.len();
+        Ok(Some(Subsystem { members, blocks }))
+    }
+
+    /// Stands in for the drift of a subsystem over one step of `level`. The kicks around it are with the whole force,
+    /// so the members' own share is taken out of them.
+    fn advance_subsystem(
+        &mut self,
+        Subsystem { members, mut blocks }: Subsystem,
+        clock: &Clock,
+        tick: u64,
+        level: u32,
+    ) -> Result<()> {
+        let device = &self.rules.device;
+        let velocities = vectors(&self.velocities)?;
+        blocks.velocities =
+            device.upload(members.iter().map(|&i| velocities[i as usize]).collect::<Vec<_>>().as_flattened())?;
+        let (opening, closing) = (clock.opening(tick, level), clock.closing(tick + (TICKS >> level), level));
+        blocks.kick(false, 0, |_| -opening, 1.0)?;
+        blocks.advance(clock, tick, level, 1.0, |_| Ok(false))?;
+        blocks.kick(false, 0, |_| -closing, 1.0)?;
+        for (all, own) in
+            [(&mut self.bodies.positions, &blocks.bodies.positions), (&mut self.velocities, &blocks.velocities)]
+        {
+            let own = vectors(own)?;
+            update(device, all, |all| {
+                members.iter().zip(&*own).for_each(|(&i, &x)| all.as_chunks_mut().0[i as usize] = x)
+            })?;
+        }
+        self.updates += blocks.updates;
+        Ok(())
+    }
+
+    /// Takes all particles through the step of level `top` that starts at `tick`, and multiplies their velocities by
+    /// `decay`. `arrived` is called before the last forces, and returns whether it has built their tree.
+    pub fn advance(
+        &mut self,
+        clock: &Clock,
+        mut tick: u64,
+        top: u32,
+        decay: f64,
+        mut arrived: impl FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<()> {
+        let (end, count) = (tick + (TICKS >> top), self.bodies.len());
+        let (mut lowest, mut tree_age) = (0, 0);
+        while tick < end {
+            let mut census = self.choose_levels(clock, tick, [lowest, lowest.max(top)])?;
+            let subsystem = self.detach(clock, tick, lowest.max(top), &mut census)?;
+            let finest = deepest(&census);
+            let if_used =
+                |level: u32, interval: &dyn Fn() -> f64| if census[level as usize] > 0 { interval() } else { 0.0 };
+            self.kick(false, lowest, |level| if_used(level, &|| clock.opening(tick, level)), 1.0)?;
+            let arguments = Drift {
+                positions: self.bodies.positions.writable(),
+                velocities: &self.velocities,
+                interval: clock.drift(tick, finest),
+            };
+            self.rules.device.launch(&self.rules.drift, 3 * count, arguments)?;
+            if let Some(subsystem) = subsystem {
+                self.advance_subsystem(subsystem, clock, tick, finest)?;
+            }
+
+            tick += TICKS >> finest;
+            lowest = level_at(tick).max(top);
+            let active: usize = census[lowest as usize..].iter().sum();
+            tree_age = (tree_age + 1) % TREE_LIFE;
+            if tick == end {
+                let has_tree = arrived(self)?;
+                self.compute_all(has_tree)?;
+            } else if 4 * active > 3 * count {
+                self.compute_all(tree_age > 0)?;
+            } else {
+                let targets = Targets::Active(&self.on_levels_from(lowest)?);
+                let request = Request { sources: &self.bodies, targets, keeps_tree: tree_age > 0 };
+                self.gravity.compute_fast(request, &mut self.forces)?;
+            }
+            self.updates += active as u64;
+            let closing =
+                |level: u32| if level < lowest { 0.0 } else { if_used(level, &|| clock.closing(tick, level)) };
+            self.kick(false, lowest, closing, if tick == end { decay } else { 1.0 })?;
+        }
+        Ok(())
+    }
+}

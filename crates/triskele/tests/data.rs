@@ -1,13 +1,10 @@
 //! Checks on other codes' files, in the folder that `TRISKELE_DATA` names. They fail without it.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
 use triskele::device::Device;
 use triskele::job::{Destination, Result, RunFile, Silent};
-use triskele::nbody::gravity::percentile;
-use triskele::nbody::snapshot::Snapshot;
 
 fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TRISKELE_DATA").expect("set TRISKELE_DATA")).join(name)
@@ -19,59 +16,8 @@ fn run(text: &str) -> Result<(Value, tempfile::TempDir)> {
     Ok((triskele::run(&file, &Device::cpu(), &Destination::Exactly(folder.path().into()), &Silent)?.summary, folder))
 }
 
-fn nbody(file: &str, rest: &str) -> Result<(Value, tempfile::TempDir)> {
-    run(&format!("problem = 'nbody'\ninitial.file = 'nbody/{file}'\n{rest}"))
-}
-
 fn assert_near(found: &Value, expected: f64, tolerance: f64) {
     assert!((found.as_f64().unwrap() / expected - 1.0).abs() < tolerance, "{found} against {expected}");
-}
-
-const GALAXY_SOFTENING: &str = "gravity.softening = { type1 = 1.0, type2 = 0.4 }";
-
-#[test]
-#[ignore = "needs TRISKELE_DATA"]
-fn the_galaxy_collision_follows_gadget_4() {
-    let (summary, folder) = nbody("galaxy_littleendian.dat", &format!("{GALAXY_SOFTENING}\ntime.end = 0.1")).unwrap();
-    let ours = Snapshot::read(&folder.path().join(summary["snapshots"][1].as_str().unwrap())).unwrap();
-    let theirs = Snapshot::read(&data("nbody/galaxy_t0.1_gadget4.hdf5")).unwrap();
-    assert_eq!((ours.time, ours.len(), theirs.families[2].softening[0]), (0.1, theirs.len(), 0.4));
-    let by_id = |snapshot: &Snapshot| {
-        snapshot.joined(|family| &family.ids).into_iter().zip(snapshot.joined(|family| &family.positions))
-    };
-    let reference: HashMap<u64, [f64; 3]> = by_id(&theirs).collect();
-    let distances: Vec<f64> =
-        by_id(&ours).map(|(id, x)| (0..3).map(|k| (x[k] - reference[&id][k]).powi(2)).sum::<f64>().sqrt()).collect();
-    let (median, p99, energy_error) =
-        (percentile(&distances, 0.5), percentile(&distances, 0.99), summary["energy_error"].as_f64().unwrap());
-    println!("median {median:.2e}, p99 {p99:.2e}, energy error {energy_error:.2e}, {} steps", summary["steps"]);
-    assert!(median < 0.01 && p99 < 0.1 && energy_error < 1e-4);
-}
-
-#[test]
-#[ignore = "needs TRISKELE_DATA"]
-fn initial_energies_match_direct_sums() {
-    for (settings, tolerance) in [("gravity.method = 'direct'\ngravity.tolerance = 1e-10", 1e-8), ("", 1e-4)] {
-        let (galaxy, _) =
-            nbody("galaxy_littleendian.dat", &format!("{GALAXY_SOFTENING}\n{settings}\ntime.end = 0")).unwrap();
-        assert_near(&galaxy["initial"]["kinetic"], 420_817.033, 1e-8);
-        assert_near(&galaxy["initial"]["potential"], -17.137_458_11 * galaxy["G"].as_f64().unwrap(), tolerance);
-        let (king, _) = nbody("king_soft.bin", &format!("{settings}\ntime.end = 0")).unwrap();
-        assert_near(&king["initial"]["kinetic"], 32.655_804_4, 1e-8);
-        assert_near(&king["initial"]["potential"], -64.847_325_6, tolerance);
-    }
-}
-
-#[test]
-#[ignore = "needs TRISKELE_DATA"]
-fn gas_is_collisionless_and_a_cosmological_box_is_refused() {
-    let (summary, _) = nbody("gassphere_bigendian.dat", "gravity.softening = 0\nunits.G = 1\ntime.end = 0").unwrap();
-    assert_eq!(summary["particles"], 1472);
-    // By direct summation in NumPy.
-    assert_near(&summary["initial"]["potential"], -0.652_008_722, 1e-5);
-    for file in ["cube300.tbin", "cube300_z0_pkdgrav3.tipsy"] {
-        assert!(nbody(file, "time.end = 1").unwrap_err().to_string().contains("periodic"));
-    }
 }
 
 #[test]

@@ -53,7 +53,3 @@ pub const EXAMPLES: &[job::Example] = job::examples![
     "stream" => "initial.count=500 time.end=0.1 analysis.image.pixels=64",
     "cosmological-box" => "initial.grid=16 initial.box_size=25 time.accuracy=0.1 analysis.image.pixels=64",
 ];
-
-fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |x| x.parse().unwrap())
-}

@@ -17,8 +17,8 @@ use crate::split::Cloud;
 type Real = Value<f64>;
 
 /// The degrees of [`Cloud`] that are compiled, each with the number of functions along an axis that it needs. They are
-/// good to about 1e-8 and 1e-13 of the force between neighbours.
-pub const EWALD_SIZES: [(usize, usize); 2] = [(16, 15), (30, 23)];
+/// good to about 1e-7 and 1e-13 of the force between neighbours.
+pub const EWALD_SIZES: [(usize, usize); 2] = [(16, 15), (34, 27)];
 
 arguments! {
     /// The arguments of [`exact_pairs`].

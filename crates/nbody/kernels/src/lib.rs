@@ -90,6 +90,7 @@ pub fn programs() -> Vec<Program> {
         leapfrog::choose_levels().record(),
         leapfrog::totals().record(),
         external::add_external().record(),
+        tree::bequeath().record(),
         mesh::bin().record(),
         short_range::pack().record(),
         short_range::measure().record(),

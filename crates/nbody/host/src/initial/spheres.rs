@@ -169,7 +169,7 @@ impl Sphere {
         let (positions, mut velocities): (Vec<_>, Vec<[f64; 3]>) = (0..count).into_par_iter().map(draw).unzip();
         // The centre of mass is left where it falls: a few distant particles would pull a cusp off the origin.
         let mean = [0, 1, 2].map(|k| velocities.iter().map(|v| v[k]).sum::<f64>() / count as f64);
-        velocities.iter_mut().filter(|_| count > 1).for_each(|v| *v = [0, 1, 2].map(|k| v[k] - mean[k]));
+        velocities.iter_mut().for_each(|v| *v = [0, 1, 2].map(|k| v[k] - mean[k]));
         (positions, velocities)
     }
 }

@@ -62,8 +62,8 @@ const EXPANSION_STEP: f64 = 0.025;
 /// How far the long range lets a typical particle move in a step at the default accuracy, over the range of the split.
 const MESH_STEP: f64 = 0.08;
 
-/// A run changes its mesh if another is faster by this factor.
-const PATIENCE: f64 = 1.2;
+/// The error of the mesh is measured once in this many steps.
+const REVIEW_INTERVAL: u64 = 16;
 
 /// Consecutive particles that one rank advances.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,6 +128,9 @@ impl Simulation {
             return Err(Error::input(format!("particles {particles:?} belong to rank {}, which is not here", owner.0)));
         }
         let snapshot = &mut state.snapshot;
+        if snapshot.header.box_size.is_some() && snapshot.total_mass() == 0.0 {
+            return Err(Error::input("the particles of the periodic box have no mass"));
+        }
         let (box_size, header) = (gravity.options().box_size.map(Positive::get), &snapshot.header);
         if header.box_size != box_size || (header.cosmology.is_some() && box_size.is_none()) {
             return Err(Error::input("the particles and their gravity do not have the same periodic box"));
@@ -142,9 +145,9 @@ impl Simulation {
         let rules = Rules::new(device, stepping.accuracy.map(Positive::get), &gravity, &bodies);
         let mut blocks = Blocks::new(rules, gravity, bodies, velocities)?;
         if let Some(split) = blocks.gravity.long_range_mut() {
-            split.compute_long_range(&blocks.bodies)?;
-            if state.design.is_none() {
-                split.review(&blocks.bodies, PATIENCE)?;
+            match state.design {
+                Some(_) => split.compute_long_range(&blocks.bodies)?,
+                None => _ = split.review(&blocks.bodies, true, &mut blocks.forces)?,
             }
         }
         blocks.compute_all(blocks.gravity.long_range().is_some())?;
@@ -269,7 +272,8 @@ impl Simulation {
         };
         blocks.advance(&clock, start, top, clock.decay(end), arrived)?;
         if let Some(split) = blocks.gravity.long_range_mut()
-            && split.review(&blocks.bodies, PATIENCE)?
+            && (state.steps + 1).is_multiple_of(REVIEW_INTERVAL)
+            && split.review(&blocks.bodies, true, &mut blocks.forces)?
         {
             blocks.compute_all(true)?;
         }

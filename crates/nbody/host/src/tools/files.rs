@@ -46,7 +46,7 @@ impl Source {
         if let Some(cosmology) = header.cosmology {
             (summary["redshift"], summary["cosmology"]) = (json!(1.0 / header.time - 1.0), json!(cosmology));
             summary["cosmology"]["h"] = json!(header.units.hubble);
-            summary["cosmology"]["omega_of_particles"] = json!(snapshot.omega_of_particles());
+            summary["omega_of_particles"] = json!(snapshot.omega_of_particles());
         }
         if !snapshot.is_empty() {
             let squares = snapshot.velocities.iter().flatten().map(|v| v * v).sum::<f64>();

@@ -6,7 +6,7 @@
 
 use std::array::from_fn;
 
-use kernel::group::{LANES, ballot, barrier, compact, lane, scratch, sums};
+use kernel::group::{LANES, any, ballot, barrier, compact, lane, scratch, sums};
 use kernel::{Definition, Index, Input, Mask, Output, Value, Variable, arguments, for_range, item, repeat_while, when};
 
 use super::sum::Sum;
@@ -81,13 +81,15 @@ impl ShortRange {
         let separation = self.packing.separation(sink.centre, source.centre);
         let between2 = gap2(separation, from_fn(|k| sink.half[k] + source.half[k]));
         let distance2 = gap2(from_fn(|k| separation[k] + source.to_mass[k]), sink.half);
+        // Proxies may lie outside their cell's box, but no farther from its centre of mass than √3 times its rms radius.
+        let is_clear = source.mass.gt(6.0 * source.third_moment * distance2.rsqrt().powi(3));
         // The first term left out is Σ m r³/d⁵. It is larger where the boxes nearly touch, and the cloud keeps it from
         // falling further beyond half the range.
         let distance2 = distance2.min(0.25);
         let error = source.third_moment * distance2.rsqrt().powi(3) / (0.8 * between2.min(0.25) + 0.2 * distance2);
         // Proxies have one softening, which is right if all particles have that one or if none is within reach.
         let is_alike = self.reaches.stride.equals(0) | between2.gt(sink.reach2.max(source.reach2));
-        let is_apart = between2.gt(0.0) & norm2(source.half).lt(0.25);
+        let is_apart = is_clear & between2.gt(0.0) & norm2(source.half).lt(0.25);
         Verdict {
             is_in_range: between2.lt(1.0) & source.mass.gt(0.0),
             is_accepted: is_apart & is_alike & source.count.gt(PROXIES as i64) & error.lt(allowed),
@@ -196,8 +198,7 @@ pub fn short_range(degree: usize) -> Definition<ShortRange> {
                 let error = allowed.get() * args.walk(sink, &sum, allowed.get()).sqrt();
                 let field = sum.field();
                 let size = norm2::<f32>(from_fn(|k| field[k] + long_range[k])).sqrt();
-                let is_done =
-                    ballot(is_target & error.gt(args.total_share * size)).count_ones().le(count.cast::<i32>() >> 5);
+                let is_done = !any(is_target & error.gt(args.total_share * size));
                 rounds_left.set(is_done.select(Value::zero(), rounds_left.get() - 1));
                 allowed.set(rounds_left.get().gt(1).select(0.15 * allowed.get(), 0.0));
             },

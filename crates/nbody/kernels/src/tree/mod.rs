@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `upward` | [`geometry`] and [`moments`], from the leaves to the root |
 //! | `opening` | [`estimate`] and [`weakest`] find the acceleration that errors are measured against |
-//! | `walk` | [`walk`](walk()) sorts the sources of a batch of sinks into lists |
+//! | `walk` | [`walk`](walk()) sorts the sources of a batch of sinks into lists, and [`bequeath`] keeps what their children need |
 //! | `downward` | [`far_field`], [`inherit`], [`evaluate`] and [`near_field`] work the lists off |
 
 mod downward;
@@ -19,7 +19,7 @@ pub use downward::{Evaluate, FarField, Inherit, NearField, evaluate, far_field, 
 use kernel::{Array, Index, Input, Mask, Value};
 pub use opening::{Estimate, Rule, Weakest, estimate, weakest};
 pub use upward::{Geometry, Moments, geometry, moments};
-pub use walk::{LISTS, Lists, Walk, walk};
+pub use walk::{Bequeath, LISTS, Legacy, Lists, NEAR, Walk, bequeath, walk};
 
 use crate::Precision;
 use crate::harmonics::Harmonics;

@@ -22,7 +22,7 @@ pub(super) const FAR: i64 = 0;
 /// into its local coefficients one by one.
 pub(super) const MIXED: i64 = 1;
 /// For a leaf, the leaves whose pairs are summed. For any other sink, the sources that are left to its children.
-pub(super) const NEAR: i64 = 2;
+pub const NEAR: i64 = 2;
 /// The sources that wait to be tested.
 const STACK: i64 = 3;
 
@@ -42,6 +42,26 @@ arguments! {
         lengths: Input<i32>,
     }
 
+    /// The sources that a batch of sinks has left to their children, with no room to spare.
+    pub struct Legacy {
+        /// The batch's first node.
+        first: Value<i64>,
+        /// Where the sources of each sink start, and where those of the last end.
+        starts: Input<i32>,
+        /// The source nodes.
+        entries: Input<i32>,
+    }
+
+    /// The arguments of [`bequeath`].
+    pub struct Bequeath {
+        /// The batch's lists.
+        lists: Lists,
+        /// The starts of its [`Legacy`].
+        starts: Input<i32>,
+        /// The entries of that.
+        entries: Output<i32>,
+    }
+
     /// The arguments of [`walk`].
     pub struct Walk<T: Precision> {
         /// The tree that attracts.
@@ -52,8 +72,8 @@ arguments! {
         accelerations: Input<T>,
         /// The opening rule.
         rule: Rule<T>,
-        /// The lists of the batch that holds the sinks' parents.
-        parents: Lists,
+        /// What the batch that holds the sinks' parents has left.
+        parents: Legacy,
         /// The batch's first node.
         first: Value<i64>,
         /// The room in each list, which is more than 32.
@@ -78,6 +98,19 @@ impl Lists {
     pub(super) fn source(&self, place: Index) -> Index {
         self.entries.get(place).cast()
     }
+}
+
+/// The places in a [`Legacy`] of one sink of its batch.
+fn share(starts: Input<i32>, sink: Index) -> std::ops::Range<Index> {
+    starts.get(sink).cast()..starts.get(sink + 1).cast()
+}
+
+/// Each item is a sink of the batch, and copies what it leaves to its children. The lists are then free for those.
+pub fn bequeath() -> Definition<Bequeath> {
+    Definition::group("bequeath", |Bequeath { lists, starts, entries }: Bequeath| {
+        let (from, to) = (lists.range(lists.first + item(0), NEAR), share(starts, item(0)));
+        for_step(lane()..to.end - to.start, LANES, |k| entries.set(to.start + k, lists.entries.get(from.start + k)));
+    })
 }
 
 /// A list that a group is filling.
@@ -130,7 +163,7 @@ pub fn walk<T: Precision>() -> Definition<Walk<T>> {
         });
         let all_have_room = || lists.into_iter().fold(Mask::from(true), |all, list| all & list.has_room());
 
-        let inherited = args.parents.range(links.parent, NEAR);
+        let inherited = share(args.parents.starts, links.parent - args.parents.first);
         stack.length.set(inherited.end - inherited.start);
         for_step(lane()..stack.length.get().min(stack.limit), LANES, |k| {
             entries.set(stack.start + k, args.parents.entries.get(inherited.start + k));

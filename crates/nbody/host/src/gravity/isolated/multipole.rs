@@ -1,7 +1,7 @@
 //! The launches of the tree method.
 //!
-//! After the upward pass, the targets' tree is descended in batches of consecutive nodes. A batch keeps its lists and
-//! local coefficients only until the batches of its children are done, so their memory does not grow with the problem.
+//! After the upward pass, the targets' tree is descended in batches of consecutive nodes. All batches share the room
+//! for lists, and one keeps what its children inherit only until they are done. So none of that grows with the problem.
 
 use std::ops::Range;
 
@@ -11,8 +11,8 @@ use kernel::group::LANES;
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::Precision;
 use nbody_kernels::tree::{
-    self, Cell, Estimate, Evaluate, FarField, Geometry, Inherit, LEAF, LISTS, Lists, Moments, Multipole, NearField,
-    Rule, Tree, Walk, Weakest, local_words,
+    self, Bequeath, Cell, Estimate, Evaluate, FarField, Geometry, Inherit, LEAF, LISTS, Legacy, Links, Lists, Moments,
+    Multipole, NEAR, NearField, Rule, Tree, Walk, Weakest, local_words,
 };
 
 use super::engine::{Evaluation, Set};
@@ -21,8 +21,10 @@ use super::plan::Plan;
 /// The first room in a list. It is no multiple of a large power of two, so that lists spread over a cache's sets.
 const FIRST_CAPACITY: usize = 1040;
 
-/// The most entries in the lists of one batch.
-const MOST_ENTRIES: usize = 1 << 26;
+/// The most sinks of a batch and the most entries in their lists: for each thread of a CPU, whose caches should hold
+/// them, and for a GPU, which wants enough groups to fill it.
+const CPU_BATCH: (usize, usize) = (256, 1 << 19);
+const GPU_BATCH: (usize, usize) = (1 << 14, 1 << 26);
 
 struct Kernels<T: Precision> {
     geometry: Kernel<Geometry<T>>,
@@ -30,6 +32,7 @@ struct Kernels<T: Precision> {
     estimate: Kernel<Estimate<T>>,
     weakest: Kernel<Weakest<T>>,
     walk: Kernel<Walk<T>>,
+    bequeath: Kernel<Bequeath>,
     far_field: Kernel<FarField<T>>,
     inherit: Kernel<Inherit<T>>,
     evaluate: Kernel<Evaluate<T>>,
@@ -74,19 +77,25 @@ struct Batch {
     lengths: Buffer<i32>,
 }
 
-/// A batch with its local coefficients.
-type Level<T> = (Batch, Buffer<T>);
+/// What the latest batch of one level has left for its children.
+struct Level<T> {
+    first: usize,
+    /// The room that a list on this level has needed.
+    capacity: usize,
+    starts: Buffer<i32>,
+    entries: Buffer<i32>,
+    locals: Buffer<T>,
+}
+
+impl<T: Precision> Level<T> {
+    /// At first it is what the root inherits: the sources' root, still to be settled.
+    fn new(device: &Device) -> Result<Self> {
+        let (starts, entries, locals) = (device.upload(&[0, 1])?, device.zeros(1)?, device.zeros(0)?);
+        Ok(Self { first: 0, capacity: FIRST_CAPACITY, starts, entries, locals })
+    }
+}
 
 impl Batch {
-    fn new(device: &Device) -> Result<Self> {
-        Ok(Self { first: 0, capacity: FIRST_CAPACITY, entries: device.zeros(0)?, lengths: device.zeros(0)? })
-    }
-
-    /// What the root inherits: the sources' root, still to be settled.
-    fn above_root(device: &Device) -> Result<Self> {
-        Ok(Self { first: 0, capacity: 1, entries: device.zeros(LISTS)?, lengths: device.upload(&[0, 0, 1, 0])? })
-    }
-
     fn lists(&self) -> Lists<Host<'_>> {
         Lists {
             first: self.first as i64,
@@ -106,8 +115,9 @@ pub(super) struct Multipoles<T: Precision> {
     multipoles: Buffer<T>,
     accelerations: Buffer<T>,
     fields: Buffer<T>,
-    /// The first is above the root, and each of the others serves one level.
-    batches: Vec<Level<T>>,
+    batch: Batch,
+    /// The first is above the root.
+    levels: Vec<Level<T>>,
 }
 
 impl<T: Precision> Multipoles<T> {
@@ -118,6 +128,7 @@ impl<T: Precision> Multipoles<T> {
             estimate: Kernel::new(&CATALOGUE, tree::estimate()),
             weakest: Kernel::new(&CATALOGUE, tree::weakest()),
             walk: Kernel::new(&CATALOGUE, tree::walk()),
+            bequeath: Kernel::new(&CATALOGUE, tree::bequeath()),
             far_field: Kernel::new(&CATALOGUE, tree::far_field(plan.order)),
             inherit: Kernel::new(&CATALOGUE, tree::inherit(plan.order)),
             evaluate: Kernel::new(&CATALOGUE, tree::evaluate(plan.order)),
@@ -132,7 +143,8 @@ impl<T: Precision> Multipoles<T> {
             multipoles: device.zeros(0)?,
             accelerations: device.zeros(0)?,
             fields: device.zeros(0)?,
-            batches: vec![(Batch::above_root(device)?, device.zeros(0)?)],
+            batch: Batch { first: 0, capacity: 0, entries: device.zeros(0)?, lengths: device.zeros(0)? },
+            levels: vec![],
         })
     }
 
@@ -150,7 +162,7 @@ impl<T: Precision> Multipoles<T> {
 
     /// Computes the forces, allowing each term this share of the acceleration as its error.
     pub fn descend(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
-        let Self { device, plan, kernels, multipoles, accelerations, fields, batches, .. } = self;
+        let Self { device, plan, kernels, multipoles, accelerations, fields, batch, levels, .. } = self;
         let Evaluation { sources, targets, .. } = *evaluation;
         let target_nodes = if std::ptr::eq(sources, targets) {
             &self.sources
@@ -178,8 +190,8 @@ impl<T: Precision> Multipoles<T> {
             )?;
         }
 
-        while batches.len() <= targets.topology.levels.len() {
-            batches.push((Batch::new(device)?, device.zeros(0)?));
+        while levels.len() <= targets.topology.levels.len() {
+            levels.push(Level::new(device)?);
         }
         let source_nodes = &self.sources;
         let mut descent = Descent {
@@ -194,7 +206,7 @@ impl<T: Precision> Multipoles<T> {
             accelerations,
             fields,
         };
-        descent.descend(0..1, batches)
+        descent.descend(0..1, batch, levels)
     }
 }
 
@@ -221,29 +233,45 @@ impl<'a, T: Precision> Descent<'a, T> {
         self.target_nodes.tree(self.evaluation.targets)
     }
 
-    /// Finishes `sinks` and all below them. Their parents are in `batches[0]`.
-    fn descend(&mut self, mut sinks: Range<usize>, batches: &mut [Level<T>]) -> Result<()> {
-        // On a CPU a batch's lists should stay in cache. A GPU wants enough groups to fill it.
-        let preferred = if self.device.is_cpu() { 256 * self.device.workers() } else { 1 << 14 };
+    /// Finishes `sinks` and all below them. Their parents are in `levels[0]`.
+    fn descend(&mut self, mut sinks: Range<usize>, batch: &mut Batch, levels: &mut [Level<T>]) -> Result<()> {
+        let (most_sinks, most_entries) = if self.device.is_cpu() { CPU_BATCH } else { GPU_BATCH };
         while !sinks.is_empty() {
-            let [parents, (batch, locals), ..] = batches else { unreachable!("there is a batch for every level") };
-            let count = sinks.len().min(preferred).min((MOST_ENTRIES / (LISTS * batch.capacity)).max(1));
-            batch.first = sinks.start;
-            if !self.walk(count, &parents.0, batch)? {
-                batch.capacity = 2 * batch.capacity - LANES / 2;
+            let [parents, level, ..] = levels else { unreachable!("there is one for every level of the tree") };
+            let fitting = (most_entries / (LISTS * level.capacity)).clamp(1, most_sinks);
+            let count = sinks.len().min(fitting * self.device.workers());
+            (batch.first, batch.capacity, level.first) = (sinks.start, level.capacity, sinks.start);
+            if !self.walk(count, parents, batch)? {
+                level.capacity = 2 * level.capacity - LANES / 2;
                 continue;
             }
-            self.evaluate(count, parents, batch, locals)?;
+            self.evaluate(count, parents, batch, &mut level.locals)?;
             let links = &self.evaluation.targets.topology.links[sinks.start..][..count];
-            let end = links[count - 1].first_child + links[count - 1].children;
-            self.descend(links[0].first_child as usize..end as usize, &mut batches[1..])?;
+            let children =
+                links[0].first_child as usize..(links[count - 1].first_child + links[count - 1].children) as usize;
+            if !children.is_empty() {
+                self.bequeath(links, batch, level)?;
+                self.descend(children, batch, &mut levels[1..])?;
+            }
             sinks.start += count;
         }
         Ok(())
     }
 
+    /// Keeps the sources that the sinks of a batch leave to their children.
+    fn bequeath(&self, sinks: &[Links<i32>], batch: &Batch, level: &mut Level<T>) -> Result<()> {
+        let (lengths, mut starts) = (batch.lengths.read_range(0..LISTS * sinks.len())?, vec![0]);
+        for (sink, lengths) in sinks.iter().zip(lengths.chunks(LISTS)) {
+            starts.push(starts[starts.len() - 1] + if sink.children > 0 { lengths[NEAR as usize] } else { 0 });
+        }
+        self.device.reserve(&mut level.entries, starts[sinks.len()] as usize)?;
+        level.starts = self.device.upload(&starts)?;
+        let arguments = Bequeath { lists: batch.lists(), starts: &level.starts, entries: level.entries.writable() };
+        Ok(self.device.launch(&self.kernels.bequeath, sinks.len(), arguments)?)
+    }
+
     /// Fills the lists of a batch, and returns whether they had room.
-    fn walk(&self, count: usize, parents: &Batch, batch: &mut Batch) -> Result<bool> {
+    fn walk(&self, count: usize, parents: &Level<T>, batch: &mut Batch) -> Result<bool> {
         let Self { device, plan, .. } = self;
         device.reserve(&mut batch.entries, count * LISTS * batch.capacity)?;
         device.reserve(&mut batch.lengths, count * LISTS)?;
@@ -257,7 +285,7 @@ impl<'a, T: Precision> Descent<'a, T> {
                 error_share: T::nearest(self.error_share),
                 angle: T::nearest(plan.angle()),
             },
-            parents: parents.lists(),
+            parents: Legacy { first: parents.first as i64, starts: &parents.starts, entries: &parents.entries },
             first: batch.first as i64,
             capacity: batch.capacity as i64,
             entries: batch.entries.writable(),
@@ -269,13 +297,7 @@ impl<'a, T: Precision> Descent<'a, T> {
     }
 
     /// Works off the lists of a batch.
-    fn evaluate(
-        &mut self,
-        count: usize,
-        (parents, parent_locals): &Level<T>,
-        batch: &Batch,
-        locals: &mut Buffer<T>,
-    ) -> Result<()> {
+    fn evaluate(&mut self, count: usize, parents: &Level<T>, batch: &Batch, locals: &mut Buffer<T>) -> Result<()> {
         let Self { device, kernels, multipoles, .. } = *self;
         device.reserve(locals, count * local_words(self.plan.order))?;
         let (sources, targets, lists) = (self.sources(), self.targets(), batch.lists());
@@ -288,7 +310,7 @@ impl<'a, T: Precision> Descent<'a, T> {
             let arguments = Inherit {
                 targets: self.targets(),
                 first_parent: parents.first as i64,
-                parent_locals,
+                parent_locals: &parents.locals,
                 first: batch.first as i64,
                 locals: locals.writable(),
             };

@@ -113,19 +113,21 @@ pub(super) struct Needs<'a> {
     pub bodies: &'a Bodies,
     /// The side of the periodic box, or the extent of an isolated system.
     pub size: f64,
-    /// The acceleration that nine particles in ten exceed, if it is known.
-    pub weak_field: Option<f64>,
+    /// The 99th percentile of the relative error over the error of a pair. It grows as forces cancel.
+    pub amplification: f64,
 }
 
-/// The 99th percentile of the relative error over the error of a pair, in clustered boxes.
-const CLUSTERED: f64 = 0.35;
-
-/// The same over the error that the graininess of a smooth box causes, relative to its weak field.
-const SMOOTH: f64 = 3.0;
+/// The amplification of a clustered box, with a margin.
+pub(super) const CLUSTERED: f64 = 0.3;
 
 impl Design {
     pub(super) fn cloud(&self) -> Cloud {
         best_cloud(&error_form(self.order, self.range), self.degree).0
+    }
+
+    /// The error of a pair's force, over Gm/R².
+    pub(super) fn pair_error(&self) -> f64 {
+        best_cloud(&error_form(self.order, self.range), self.degree).1
     }
 
     /// The cells that the particles span: all of a periodic box, and otherwise half, less a margin for the splines.
@@ -139,20 +141,14 @@ impl Needs<'_> {
     fn admits(&self, design: Design) -> bool {
         let occupied = design.occupied(self.options);
         let reach = self.options.reach() * self.bodies.largest_softening / self.size * occupied;
-        occupied >= 4.0 && (1.001 * reach..0.499 * design.cells as f64).contains(&design.range)
-    }
-
-    /// The expected error over the tolerance.
-    fn excess(&self, design: Design, pair_error: f64) -> f64 {
-        let (range, g) = (design.range / design.occupied(self.options) * self.size, self.options.g.get());
-        let grain = g * (self.bodies.mass_squares / self.size.powi(3) / range).sqrt();
-        // On a perfect lattice there is no force to compare with.
-        let amplification = self.weak_field.map_or(0.0, |field| (SMOOTH * grain / field).min(1e3));
-        pair_error * amplification.max(CLUSTERED) / self.options.tolerance.get()
+        // In the outskirts of an isolated system, the rounding of the deep potential grows as the square of the cells.
+        let is_free = self.options.box_size.is_some() || self.options.mesh.is_some();
+        let finest = if is_free { f64::INFINITY } else { (self.options.tolerance.get() / 5e-7).sqrt().max(8.0) };
+        (4.0..=finest).contains(&occupied) && (1.001 * reach..0.499 * design.cells as f64).contains(&design.range)
     }
 
     /// Nanoseconds on one core, as measured on a box at z = 0.
-    fn cost(&self, design: Design) -> f64 {
+    pub fn cost(&self, design: Design) -> f64 {
         let count = self.bodies.len() as f64;
         let (leaf, range) = ((LEAF as f64).cbrt(), design.range / design.occupied(self.options) * count.cbrt());
         let sources = leaf.powi(3) + 6.0 * leaf * leaf * range + 3.0 * PI * leaf * range * range + 4.2 * range.powi(3);
@@ -162,7 +158,7 @@ impl Needs<'_> {
 
     fn rate(&self, design: Design, pair_error: f64) -> f64 {
         // A design that misses the tolerance is taken only if none keeps to it.
-        let excess = self.excess(design, pair_error);
+        let excess = pair_error * self.amplification / self.options.tolerance.get();
         if excess <= 1.0 { self.cost(design) } else { 1e30 * excess }
     }
 
@@ -189,17 +185,5 @@ impl Needs<'_> {
             Error::input("no split fits this mesh: it must reach past the softening, and stay within half the box")
                 .fix("use less softening, leave the mesh out, or use a method without a mesh")
         })
-    }
-
-    /// A design to use instead of `present`, if that one misses the tolerance or is slower by the factor `patience`.
-    pub fn improve(&self, present: Design, patience: f64) -> Result<Option<Design>> {
-        if self.options.method == Method::Pm {
-            return Ok(None);
-        }
-        let rate =
-            |design: Design| self.rate(design, best_cloud(&error_form(design.order, design.range), design.degree).1);
-        let best = self.choose()?;
-        let is_better = rate(best) * patience < rate(present) || !self.admits(present);
-        Ok(is_better.then_some(best))
     }
 }

@@ -27,6 +27,9 @@ pub(super) struct LongRange {
     green: Green,
     /// What undoes the two splines along an axis with the least error: U²/(Σ U²)², summed over a mode's images.
     sharpening: Vec<f32>,
+    options: Options,
+    /// GM, and Σ m²/M², of the bodies whose potential is on the mesh.
+    sources: (f64, f64),
     interpolate: Kernel<Interpolate>,
 }
 
@@ -75,7 +78,7 @@ impl LongRange {
         };
         let sharpening = (0..mesh.fourier.modes()).map(sharpening).collect();
         let interpolate = Kernel::new(&CATALOGUE, mesh::interpolate(design.order));
-        Ok(Self { design, cloud, mesh, green, sharpening, interpolate })
+        Ok(Self { design, cloud, mesh, green, sharpening, options: *options, sources: (0.0, 0.0), interpolate })
     }
 
     /// Puts the potential of `bodies` on the mesh. The buffers are those of [`Mesh::deposit`].
@@ -86,6 +89,7 @@ impl LongRange {
         order: &mut Buffer<i32>,
         room: &mut Buffer<i32>,
     ) -> Result<()> {
+        self.sources = (self.options.g.get() * bodies.total_mass, bodies.mass_squares / bodies.total_mass.powi(2));
         let Self { mesh, green, sharpening, .. } = self;
         mesh.deposit(bodies, cube, order, room)?;
         let factors = |x: usize, y: usize, along_z: &mut [f32]| {
@@ -101,21 +105,20 @@ impl LongRange {
         mesh.transform(|fourier, values| fourier.convolve(values, factors))
     }
 
-    /// Reads the forces off the mesh.
+    /// Reads the forces on any bodies off the mesh.
     pub fn interpolate(
         &self,
         device: &Device,
-        options: &Options,
         bodies: &Bodies,
         cube: Cube,
         order: &Buffer<i32>,
         forces: &mut Forces,
     ) -> Result<()> {
-        let (cells, unit) = (self.design.cells as f64, options.g.get() * bodies.total_mass / cube.side);
+        let (cells, unit, options) = (self.design.cells as f64, self.sources.0 / cube.side, &self.options);
         let range = self.design.range / cells;
         // The short range has a mean, which the mesh takes away. Without it, a particle still feels its own cloud.
         let offset = match options.method {
-            Method::Pm => self.cloud.depth()(0.0) / range * bodies.mass_squares / bodies.total_mass.powi(2),
+            Method::Pm => self.cloud.depth()(0.0) / range * self.sources.1,
             _ if options.box_size.is_some() => self.cloud.short_range_integral() * range * range,
             _ => 0.0,
         };

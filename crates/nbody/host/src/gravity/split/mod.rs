@@ -16,14 +16,28 @@ mod short_range;
 
 pub(super) use cloud::Cloud;
 pub use design::Design;
-use design::Needs;
+use design::{CLUSTERED, Needs};
 use device::Device;
 use job::Result;
 use long_range::LongRange;
 use short_range::{ShortRange, Task};
 
-use super::{Bodies, Forces, Method, Options, Request, Targets, percentile, sample};
+use super::{Bodies, Force, Forces, Method, Options, Request, Targets, percentile, relative_errors, sample};
 use crate::mesh::Cube;
+
+/// The particles at which the error of the mesh is measured.
+const SAMPLE: usize = 400;
+
+/// The share of the tolerance that the 98th percentile of that error may take. The 99th is about 1.3 times as large.
+const MESH_SHARE: f64 = 0.6;
+
+/// A design is given up for one that is faster by this factor.
+const PATIENCE: f64 = 1.15;
+
+/// The most designs that are tried at one time, and the largest amplification of their error that is made up for. On
+/// a perfect lattice there is no force to compare with.
+const MOST_TRIALS: usize = 5;
+const MOST_AMPLIFICATION: f64 = 1e4;
 
 /// The solver of the methods with a mesh.
 pub(crate) struct Split {
@@ -73,7 +87,7 @@ impl Split {
         let Cube { corner, side } = self.extent(bodies)?;
         let design = match self.design {
             Some(design) => design,
-            None => Needs { options: &self.options, bodies, size: side, weak_field: None }.choose()?,
+            None => Needs { options: &self.options, bodies, size: side, amplification: CLUSTERED }.choose()?,
         };
         self.design = Some(design);
         if self.forces.len() != bodies.len() {
@@ -82,33 +96,82 @@ impl Split {
         Ok((design, Cube { corner, side: side * (design.cells as f64 / design.occupied(&self.options)) }))
     }
 
-    /// Computes the long range of all forces, and builds the tree for their short range.
-    pub fn compute_long_range(&mut self, bodies: &Bodies) -> Result<()> {
-        let (design, cube) = self.setting(bodies)?;
-        let Self { device, options, short_range, forces, .. } = self;
+    /// Puts the potential on a mesh that is moved by `shift` cells along each axis, and returns its box.
+    fn solve(&mut self, bodies: &Bodies, shift: f64) -> Result<Cube> {
+        let (design, Cube { corner, side }) = self.setting(bodies)?;
+        let Self { device, options, short_range, .. } = self;
         let long_range = match self.long_range.take().filter(|long_range| long_range.design == design) {
             Some(long_range) => self.long_range.insert(long_range),
             None => self.long_range.insert(LongRange::new(device, options, design)?),
         };
+        let cube = Cube { corner: corner.map(|x| x - shift * side / design.cells as f64), side };
         short_range.reserve(device, bodies.len())?;
-        long_range.solve(bodies, cube, &mut short_range.order, &mut short_range.points)?;
+        long_range.solve(bodies, cube, &mut short_range.order, &mut short_range.points).map(|()| cube)
+    }
+
+    /// Computes the long range of all forces, and builds the tree for their short range.
+    pub fn compute_long_range(&mut self, bodies: &Bodies) -> Result<()> {
+        let cube = self.solve(bodies, 0.0)?;
+        let Self { device, options, short_range, forces, .. } = self;
         if options.method != Method::Pm {
             short_range.build(device, options, bodies, cube)?;
         }
-        long_range.interpolate(device, options, bodies, cube, &short_range.order, forces)
+        let long_range = self.long_range.as_ref().expect("the potential is on its mesh");
+        long_range.interpolate(device, bodies, cube, &short_range.order, forces)
     }
 
-    /// Changes the design if the long range shows that it misses the tolerance, or that another is faster by the factor
-    /// `patience`. Returns whether it did; the long range has then been computed again.
-    pub fn review(&mut self, bodies: &Bodies, patience: f64) -> Result<bool> {
-        let forces = self.forces.pick(sample(bodies.len(), 512).into_iter().map(|i| i as usize))?;
-        let sizes: Vec<f64> =
-            forces.iter().map(|force| force.acceleration.iter().fold(0.0, |sum: f64, &a| sum.hypot(a))).collect();
-        let (present, size) = (self.setting(bodies)?.0, self.extent(bodies)?.side);
-        let needs = Needs { options: &self.options, bodies, size, weak_field: Some(percentile(&sizes, 0.1)) };
-        let Some(better) = needs.improve(present, patience)? else { return Ok(false) };
-        self.design = Some(better);
-        self.compute_long_range(bodies).map(|()| true)
+    /// The same, and returns the error of the mesh over what it may be. Moving a mesh by half a cell along each axis
+    /// turns the sign of its largest errors, so they are half the difference that the move makes.
+    fn measure(&mut self, bodies: &Bodies, room: &mut Forces) -> Result<f64> {
+        let (indices, cube) = (sample(bodies.len(), SAMPLE), self.solve(bodies, 0.5)?);
+        let (device, mut moved) = (&self.device, Forces::zeros(&self.device, indices.len(), false)?);
+        let (long_range, order) =
+            (self.long_range.as_ref(), device.upload(&(0..indices.len() as i32).collect::<Vec<_>>())?);
+        long_range.expect("the potential is on its mesh").interpolate(
+            device,
+            &bodies.subset(device, &indices)?,
+            cube,
+            &order,
+            &mut moved,
+        )?;
+        self.compute_long_range(bodies)?;
+        let work = self.softening_work;
+        self.add_up(Request { sources: bodies, targets: Targets::Active(&indices), keeps_tree: true }, false, room)?;
+        self.softening_work = work;
+
+        let [long, short] = [&self.forces, &*room].map(|forces| forces.pick(indices.iter().map(|&i| i as usize)));
+        let whole = |((long, short), moved): ((Force, Force), Force)| (moved.plus(1.0, short), long.plus(1.0, short));
+        let differences = relative_errors(long?.into_iter().zip(short?).zip(moved.read()?).map(whole));
+        // Forces cancel on lattices, and there nearly as large a part of the error keeps its sign.
+        let error = 0.5 * percentile(&differences, 0.98).max(percentile(&differences, 0.99) / 1.4);
+        let unseen = 0.9 * error / (error + 2.0 * CLUSTERED * self.setting(bodies)?.0.pair_error());
+        Ok(error * (1.0 + unseen) / (MESH_SHARE * self.options.tolerance.get()))
+    }
+
+    /// Computes the long range with a design whose error has been measured and keeps to the tolerance. It is the
+    /// present one unless that does not, or `may_relax` and a faster one does. Returns whether it is another.
+    ///
+    /// The short range of some particles is written to `room`.
+    pub fn review(&mut self, bodies: &Bodies, may_relax: bool, room: &mut Forces) -> Result<bool> {
+        let (first, size) = (self.setting(bodies)?.0, self.extent(bodies)?.side);
+        if self.options.method == Method::Pm {
+            return self.compute_long_range(bodies).map(|()| false);
+        }
+        let (mut design, mut amplification) = (first, 0.0_f64);
+        for trial in 1..=MOST_TRIALS {
+            let excess = self.measure(bodies, room)?;
+            // The margin keeps the next design from failing by a hair.
+            let found = 1.25 * excess * self.options.tolerance.get() / design.pair_error();
+            amplification = amplification.max(found).clamp(0.5 * CLUSTERED, MOST_AMPLIFICATION);
+            let needs = Needs { options: &self.options, bodies, size, amplification };
+            let best = needs.choose()?;
+            let is_faster = may_relax && trial == 1 && PATIENCE * needs.cost(best) < needs.cost(design);
+            if best == design || trial == MOST_TRIALS || (excess <= 1.0 && !is_faster) {
+                break;
+            }
+            (design, self.design) = (best, Some(best));
+        }
+        Ok(design != first)
     }
 
     fn add_up(&mut self, request: Request, includes_long_range: bool, forces: &mut Forces) -> Result<bool> {
@@ -143,8 +206,7 @@ impl Split {
             return Ok(is_finite);
         }
         self.design = None;
-        self.compute_long_range(sources)?;
-        self.review(sources, 1.5)?;
+        self.review(sources, false, forces)?;
         if self.options.method == Method::Pm {
             return forces.copy_from(&device, &self.forces).map(|()| true);
         }

@@ -14,11 +14,11 @@ use crate::mesh::Cube;
 
 /// The estimated error that one cell may have, over the tolerance and a guess of the acceleration. Tuned for speed on
 /// boxes at z = 0.
-const TERM_SHARE: f64 = 3.0;
+const TERM_SHARE: f64 = 1.0;
 
 /// The estimated error that all cells together may have, over the tolerance and the acceleration. Estimates are
-/// bounds, so it is far above 1. Tuned on boxes at z = 0 and on single halos.
-const TOTAL_SHARE: f64 = 30.0;
+/// bounds, so it is above 1. Tuned on particles along a line, which come nearest to them.
+const TOTAL_SHARE: f64 = 4.0;
 
 /// The kernel of one design, with its cloud.
 struct Law {
@@ -153,7 +153,8 @@ impl ShortRange {
                 cloud: device.upload(&design.cloud().pull().iter().map(|&p| p as f32).collect::<Vec<_>>())?,
             }),
         };
-        let (tolerance, unit) = (options.tolerance.get(), options.g.get() * mass / range);
+        // A smaller tolerance means more cells, whose errors partly add up.
+        let (tolerance, unit) = (1e-3 * (options.tolerance.get() / 1e-3).powf(1.12), options.g.get() * mass / range);
         let mut work = device.zeros(leaves.len())?;
         let arguments = short_range::ShortRange {
             leaves: &leaves,
@@ -165,12 +166,8 @@ impl ShortRange {
             cloud: &law.cloud,
             law: options.pair_law() as i32,
             softening_share: options.reach().powi(-2) as f32,
-            term_share: if options.method == Method::P3m {
-                0.0
-            } else {
-                (crate::knob("TERM", TERM_SHARE) * tolerance) as f32
-            },
-            total_share: (crate::knob("TOTAL", TOTAL_SHARE) * tolerance) as f32,
+            term_share: if options.method == Method::P3m { 0.0 } else { (TERM_SHARE * tolerance) as f32 },
+            total_share: (TOTAL_SHARE * tolerance) as f32,
             long_range: task.long_range.arguments(),
             include_long_range: task.includes_long_range.into(),
             acceleration_unit: unit / range,

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use triskele_nbody::gravity::{
     Bodies, Force, Gravity, Method, Options, Request, SofteningLaw, Targets, percentile, relative_errors,
 };
-use triskele_nbody::models::Shape;
+use triskele_nbody::initial::Shape;
 
 #[derive(Clone)]
 struct System {
@@ -247,34 +247,37 @@ fn bad_numbers_are_refused() {
 }
 
 #[test]
-fn targets_may_be_a_subset_other_points_or_see_an_image() {
-    let (device, system) = (Device::cpu(), System::of(Shape::Plummer, 5000).softened(|_| 0.01));
-    let (sources, probes) = (system.bodies(), System::of(Shape::Disc, 700).weighted(|_| 0.0));
+fn targets_may_be_a_subset_or_other_points() {
+    let (system, probes) =
+        (System::of(Shape::Plummer, 5000).softened(|_| 0.01), System::of(Shape::Disc, 700).weighted(|_| 0.0));
+    let sources = system.bodies();
     for method in [Method::Tree, Method::Direct] {
-        let compute = |targets: Targets, shift: [f64; 3]| -> Vec<Force> {
-            let mut forces = device.upload(&[7.0; 20_000]).unwrap();
-            Gravity::new(&device, options(method, 1e-5))
-                .unwrap()
-                .compute(Request { sources: &sources, targets, shift }, &mut forces)
-                .unwrap();
-            bytemuck::cast_slice(&forces.read().unwrap()).into()
+        let mut gravity = Gravity::new(&Device::cpu(), options(method, 1e-5)).unwrap();
+        let mut compute = |targets: Targets| {
+            let mut forces = gravity.allocate(5000).unwrap();
+            gravity.compute(Request { targets, ..Request::mutual(&sources) }, &mut forces).unwrap();
+            forces.read().unwrap()
         };
         let active: Vec<usize> = (3..5000).step_by(7).collect();
-        let found = compute(Targets::Active(&active.iter().map(|&i| i as u32).collect::<Vec<_>>()), [0.0; 3]);
+        let found = compute(Targets::Active(&active.iter().map(|&i| i as u32).collect::<Vec<_>>()));
         assert!(percentile(&errors(&found, &active, &system.exact(&active, spline)), 0.99) < 1e-5);
-        assert_eq!(found.iter().filter(|force| force.potential == 7.0).count(), 5000 - active.len());
-
         let exact: Vec<Force> = probes.positions.iter().map(|&x| system.field_at(x, 0.0, None, spline)).collect();
-        assert!(
-            percentile(&errors(&compute(Targets::Points(&probes.bodies()), [0.0; 3]), &probes.all(), &exact), 0.99)
-                < 1e-5
-        );
-
-        let image = system.clone().moved(|_, [x, y, z]| [x + 2.0, y, z - 1.0]);
-        let exact: Vec<Force> =
-            active.iter().map(|&i| image.field_at(system.positions[i], 0.01, None, spline)).collect();
-        assert!(percentile(&errors(&compute(Targets::All, [2.0, 0.0, -1.0]), &active, &exact), 0.99) < 1e-5);
+        assert!(percentile(&errors(&compute(Targets::Points(&probes.bodies())), &probes.all(), &exact), 0.99) < 1e-5);
     }
+}
+
+#[test]
+fn a_kept_tree_serves_many_active_particles_that_have_moved() {
+    let before = System::of(Shape::Hernquist, 200_000).softened(|_| 0.001);
+    let after = before.clone().moved(|n, [x, y, z]| [x + 0.02 * (n % 5) as f64, y, z]);
+    let mut gravity = Gravity::new(&Device::cpu(), Options::default()).unwrap();
+    let (mut forces, active) = (gravity.allocate(200_000).unwrap(), (0..200_000).step_by(2).collect::<Vec<u32>>());
+    gravity.compute(Request::mutual(&before.bodies()), &mut forces).unwrap();
+    gravity
+        .compute(Request { sources: &after.bodies(), targets: Targets::Active(&active), keeps_tree: true }, &mut forces)
+        .unwrap();
+    let sample: Vec<usize> = (0..200_000).step_by(400).collect();
+    assert!(percentile(&errors(&forces.read().unwrap(), &sample, &after.exact(&sample, spline)), 0.99) < 1e-3);
 }
 
 #[test]

@@ -119,8 +119,7 @@ def check_box(folder: Path) -> None:
             float(known["Group_R_Crit200"].in_units("Mpc", a=A, h=H)),
         )
 
-    # yt takes catalogues to be in Mpc/h unless it is told.
-    catalogue = yt.load(str(out / "fof_subhalo_tab_000.0.hdf5"), unit_base={"length": (1.0, "kpccm/h")})
+    catalogue = yt.load(str(out / "fof_subhalo_tab_000.0.hdf5"))
     assert_allclose(catalogue.domain_width.to("Mpc").d, box.side, rtol=1e-5)
     assert len(catalogue.all_data()["Group", "particle_mass"]) == 307
     halo = catalogue.halo("Group", 0)
@@ -229,6 +228,7 @@ def check_forces(folder: Path) -> None:
 
 def main() -> None:
     yt.set_log_level("error")
+    yt.config.ytcfg["yt", "suppress_stream_logging"] = True
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -164,7 +164,13 @@ impl Run {
             files.snapshots.extend(paths[0].file_name().map(|name| name.display().to_string()));
         }
         if let Some(halos) = halos {
-            halos.write(snapshot, &named(&mut files.catalogues, "fof_subhalo_tab", "hdf5"))?;
+            let path = named(&mut files.catalogues, "fof_subhalo_tab", "hdf5");
+            halos.write(snapshot, &path)?;
+            halos.write_for_yt(snapshot, &path)?;
+            // pynbody gives the catalogue the ending that it was given for the snapshot, which for several files is none.
+            if settings.output.files.0 > 1 {
+                halos.write(snapshot, &path.with_extension(""))?;
+            }
         }
         if let Some(power) = &analysis.power {
             let power = power.measure(&self.device, simulation.bodies(), snapshot.header.box_size)?;

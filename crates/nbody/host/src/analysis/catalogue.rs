@@ -1,15 +1,15 @@
-//! Groups as the `fof_subhalo_tab` files of GADGET-4, in the units and conventions of an HDF5 snapshot.
+//! Groups as the `fof_subhalo_tab` files of GADGET-4.
 
 use std::path::Path;
 
-use job::{Error, Result};
+use job::Result;
 
 use super::{Halo, Halos};
 use crate::snapshot::{Conversion, Problem, Snapshot, hdf5, write_parameters};
 
 impl Halos {
-    fn write_file(&self, snapshot: &Snapshot, path: &Path) -> std::result::Result<(), Problem> {
-        let (file, from, to) = (hdf5::create(path)?, &snapshot.header, Conversion::for_hdf5(&snapshot.header));
+    fn write_file(&self, snapshot: &Snapshot, to: Conversion, path: &Path) -> std::result::Result<(), Problem> {
+        let (file, from) = (hdf5::create(path)?, &snapshot.header);
         let ([header, _], [length, mass, velocity]) = (write_parameters(&file, from, &to)?, to.factors);
         let members: Vec<u32> = self.list.iter().flat_map(|halo| &halo.members).copied().collect();
         // yt knows subhalos by AREPO's name for them, and pynbody by GADGET-4's.
@@ -73,10 +73,17 @@ impl Halos {
         Ok(file.close()?)
     }
 
-    /// Writes the catalogue to `name.hdf5`, where pynbody looks for it, and to `name.0.hdf5`, where yt does.
+    /// Writes the catalogue in the units of an HDF5 snapshot, as pynbody expects it.
     pub fn write(&self, snapshot: &Snapshot, path: &Path) -> Result<()> {
-        job::write_whole(path, |partial| self.write_file(snapshot, partial))?;
-        let twin = path.with_extension("0.hdf5");
-        std::fs::copy(path, &twin).map(drop).map_err(|cause| Error::writing(&twin, cause))
+        job::write_whole(path, |partial| self.write_file(snapshot, Conversion::for_hdf5(&snapshot.header), partial))
+    }
+
+    /// Writes the catalogue of `name.hdf5` as yt expects it: to `name.0.hdf5`, and in Mpc/h.
+    pub fn write_for_yt(&self, snapshot: &Snapshot, path: &Path) -> Result<()> {
+        let mut to = Conversion::for_hdf5(&snapshot.header);
+        if snapshot.header.units.scale.is_some() {
+            (to.scale[0], to.factors[0]) = (1e3 * to.scale[0], 1e-3 * to.factors[0]);
+        }
+        job::write_whole(&path.with_extension("0.hdf5"), |partial| self.write_file(snapshot, to, partial))
     }
 }

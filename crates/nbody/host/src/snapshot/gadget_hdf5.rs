@@ -111,7 +111,8 @@ pub(crate) fn write_parameters(file: &File, from: &Header, to: &Conversion) -> R
     let box_size = ("BoxSize", from.box_size.unwrap_or(0.0) * length);
     hdf5::write_numbers(&header, &[("Time", to.time(from)), ("Redshift", 1.0 / from.scale_factor() - 1.0), box_size])?;
     hdf5::write_numbers(&header, &[("TriskeleFormat", FORMAT)])?;
-    hdf5::write_text(&header, "Code", &format!("Triskele {}", job::VERSION))?;
+    // yt takes any file with a `Code` for a snapshot.
+    hdf5::write_text(&header, "Generator", &format!("Triskele {}", job::VERSION))?;
 
     // Readers of GADGET-2 look for these in the header.
     let (matter, lambda) = from.cosmology.map_or((0.0, 0.0), |model| (model.omega_matter, model.omega_lambda));

@@ -51,7 +51,9 @@ impl Source {
         [output, twin.as_deref(), sorted].into_iter().flatten().try_for_each(|path| self.check_output(path))?;
         let (snapshot, _) = self.open(observer)?;
         let halos = settings.find(&snapshot)?;
-        output.map(|path| halos.write(&snapshot, path)).transpose()?;
+        output
+            .map(|path| halos.write(&snapshot, path).and_then(|()| halos.write_for_yt(&snapshot, path)))
+            .transpose()?;
         sorted
             .map(|path| Export { order: Some(&halos.order(&snapshot)), ..Export::new(&snapshot) }.write(path))
             .transpose()?;

@@ -141,10 +141,7 @@ impl Needs<'_> {
     fn admits(&self, design: Design) -> bool {
         let occupied = design.occupied(self.options);
         let reach = self.options.reach() * self.bodies.largest_softening / self.size * occupied;
-        // In the outskirts of an isolated system, the rounding of the deep potential grows as the square of the cells.
-        let is_free = self.options.box_size.is_some() || self.options.mesh.is_some();
-        let finest = if is_free { f64::INFINITY } else { (self.options.tolerance.get() / 5e-7).sqrt().max(8.0) };
-        (4.0..=finest).contains(&occupied) && (1.001 * reach..0.499 * design.cells as f64).contains(&design.range)
+        occupied >= 4.0 && (1.001 * reach..0.499 * design.cells as f64).contains(&design.range)
     }
 
     /// Nanoseconds on one core, as measured on a box at z = 0.

@@ -10,9 +10,9 @@ TRISKELE = os.environ.get("TRISKELE", "target/release/triskele")
 DATA = Path(os.environ["TRISKELE_DATA"]).resolve() / "nbody"
 
 
-def triskele(*arguments: object) -> Any:
+def triskele(*arguments: object) -> dict[str, Any]:
     """Runs the command, and returns its summary."""
     result = subprocess.run([TRISKELE, *map(str, arguments), "--json"], capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise RuntimeError(result.stderr)
-    return json.loads(result.stdout)
+    return dict(json.loads(result.stdout))

@@ -2,8 +2,8 @@
 
     python validation/nbody/galaxy.py FOLDER END SETTING...
 
-Each setting, such as `time.accuracy=0.01` or `time.step=0.004`, makes one run on one thread. Positions are compared with
-those of the first. Runs that are already in the folder are not repeated.
+Each setting, such as `time.accuracy=0.01` or `time.step=0.004`, makes one run on one thread. Positions are compared
+with those of the first. Runs that are already in the folder are not repeated.
 """
 
 import json

@@ -13,6 +13,9 @@ import pynbody
 import yt
 from command import DATA, triskele
 from numpy.testing import assert_allclose, assert_array_equal
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 GALAXY = DATA / "galaxy_littleendian.dat"
 COUNT = 60_000
@@ -60,7 +63,7 @@ class Box:
         self.velocities = A * records[:, 4:7] * 100 * SIDE / np.sqrt(8 * np.pi / 3)
         self.mass = records[0, 0] * CRITICAL * SIDE**3 / H
 
-    def check(self, ids: Any, positions: Any, velocities: Any, masses: Any) -> None:
+    def check(self, ids: Array, positions: Array, velocities: Array, masses: Array) -> None:
         """Compares all particles."""
         order = np.argsort(ids)
         assert_array_equal(np.asarray(ids)[order], np.arange(len(self.positions)))
@@ -68,16 +71,16 @@ class Box:
         assert_allclose(np.asarray(velocities)[order], self.velocities, rtol=1e-5)
         assert_allclose(masses, self.mass, rtol=1e-3)
 
-    def check_yt(self, path: Path, kind: str, **options: Any) -> None:
+    def check_yt(self, path: Path, kind: str) -> None:
         """Reads a snapshot with yt."""
-        snapshot = yt.load(str(path), **options)
+        snapshot = yt.load(str(path))
         assert_allclose(snapshot.domain_width.to("Mpc").d, self.side, rtol=1e-5)
         assert_allclose([snapshot.current_redshift, snapshot.hubble_constant], [1 / A - 1, H], rtol=1e-6)
         data = snapshot.all_data()
         fields = [("particle_position", "Mpc"), ("particle_velocity", "km/s"), ("particle_mass", "Msun")]
         self.check(data[kind, "particle_index"].d, *(data[kind, name].to(unit).d for name, unit in fields))
 
-    def check_pynbody(self, path: Path) -> Any:
+    def check_pynbody(self, path: Path) -> "pynbody.snapshot.SimSnap":
         """Reads a snapshot with pynbody, and returns it."""
         snapshot = pynbody.load(str(path))
         assert_allclose(snapshot.properties["boxsize"].in_units("Mpc", a=A, h=H), self.side, rtol=1e-5)
@@ -85,7 +88,9 @@ class Box:
         self.check(snapshot["iord"], *(snapshot[name].in_units(unit) for name, unit in fields))
         return snapshot
 
-    def check_halo(self, members: Any, position: Any, velocity: Any, mass: float, m200: float, r200: float) -> None:
+    def check_halo(
+        self, members: Array, position: Array, velocity: Array, mass: float, m200: float, r200: float
+    ) -> None:
         """Compares the largest halo, given the IDs of its members."""
         assert len(members) == 387
         assert_allclose(mass, 387 * self.mass, rtol=1e-3)
@@ -135,6 +140,8 @@ def check_box(folder: Path) -> None:
     for name in ["box.dat", "again.std"]:
         triskele("nbody", "convert", out / "snapshot_000.2.hdf5", "--out", folder / name)
     box.check_yt(folder / "box.dat", "Halo")
+    # Format 1 has no units, and pynbody would assume Mpc/h.
+    pynbody.config_parser.set("gadget-units", "pos", "kpc a h^-1")
     box.check_pynbody(folder / "box.dat")
     original, again = (pynbody.load(str(path)) for path in [box.path, folder / "again.std"])
     for name in ["x", "vz", "mass", "eps"]:

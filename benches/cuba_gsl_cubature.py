@@ -23,7 +23,8 @@ def integrate(program: Path, *arguments: object) -> tuple[float, float]:
 
 def time_to_reach(program: Path, peer: str, name: str, error: float) -> float:
     """A peer's time for this true error, interpolated between the two tolerances that bracket it."""
-    (power, exact), runs = EXACT[name], []
+    power, exact = EXACT[name]
+    runs: list[tuple[float, float]] = []
     while len(runs) < 2 or runs[-1][0] > error:
         value, seconds = integrate(program, peer, power, power, 10.0 ** (-7 - len(runs)), 1)
         runs.append((abs(value / exact - 1), seconds))

@@ -138,7 +138,7 @@ fn estrin(x: Real, terms: &[Real]) -> Real {
     if let [sum] = pairs[..] { sum } else { estrin((x * x).rounded(), &pairs) }
 }
 
-/// eˣ to 3e-10 for x from −500 to 500, in half the time of [`exp`]. Lower x are raised, to keep clear of underflow.
+/// eˣ to 3e-10 for x from −500 to 500, in fewer steps than [`exp`]. Lower x are raised, to keep clear of underflow.
 fn quick_exp(x: Real) -> Real {
     // Adding this rounds to a whole number, and leaves that plus the bias of an exponent in the lowest bits.
     const ROUNDER: f64 = ((3_u64 << 51) + 1023) as f64;

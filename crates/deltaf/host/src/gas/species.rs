@@ -44,7 +44,8 @@ pub struct Species {
 }
 
 impl Species {
-    /// A species with no charges and no chemical potential. It scatters as a baryon of light quarks if it is a fermion, and else a meson.
+    /// A species with no charges and no chemical potential. It scatters as a baryon of light quarks if it is a fermion,
+    /// and else as a meson.
     pub fn new(name: &str, mass: f64, degeneracy: f64, statistics: Statistics) -> Self {
         let quarks = [if statistics == Statistics::Fermi { 3 } else { 2 }, 0];
         Self {

@@ -8,7 +8,8 @@ use super::mixture::{Component, Mixture, Sample};
 use super::source::Source;
 use crate::HBAR_C;
 
-/// This many T above the mass, or above the top of a Fermi sea, a polynomial says little of χ, and a power law continues it.
+/// This many T above the mass, or above the top of a Fermi sea, a polynomial says little of χ, and a power law
+/// continues it.
 const TRUSTED: f64 = 25.0;
 
 /// The solution in one channel.

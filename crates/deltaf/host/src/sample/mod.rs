@@ -35,8 +35,8 @@ const LAUNCH: [usize; 2] = [1016, 1 << 20];
 /// The most candidates of an event. A central collision of lead has 1e5.
 const MOST_CANDIDATES: f64 = 1e8;
 
-/// Hadrons are drawn this far outside the window of a boost-invariant surface if they decay. Under 1e-4 of the pions in
-/// the window have parents that are further out.
+/// Hadrons are drawn this far outside the window of a boost-invariant surface if they decay. A pion must leave its
+/// parent with over 0.8 GeV along the beam to come from further out.
 const DECAY_MARGIN: f64 = 2.5;
 
 /// The bits of a random stream's number that count the events of one surface.

@@ -109,7 +109,7 @@ pub enum Normalisation {
 pub struct CorrectionSettings {
     /// For π.
     pub shear: FormSetting,
-    /// For Π.
+    /// For Π. The default is the relaxation time, since the self-consistent form exceeds f on typical surfaces.
     pub bulk: FormSetting,
     /// For the baryon current. The default is the relaxation time, unless the other two are `"none"`.
     pub diffusion: Option<Diffusion>,
@@ -127,7 +127,7 @@ impl Default for CorrectionSettings {
     fn default() -> Self {
         Self {
             shear: FormSetting::SelfConsistent,
-            bulk: FormSetting::SelfConsistent,
+            bulk: FormSetting::RelaxationTime,
             diffusion: None,
             compare: vec![],
             clip: true,

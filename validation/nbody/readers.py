@@ -120,7 +120,8 @@ def check_box(folder: Path) -> None:
             np.asarray(halos[0]["iord"]),
             np.asarray(known["GroupPos"].in_units("Mpc", a=A, h=H)),
             np.asarray(known["GroupVel"].in_units("km s^-1", a=A, h=H)),
-            *(float(known[name].in_units("Msol", h=H)) for name in ["GroupMass", "Group_M_Crit200"]),
+            float(known["GroupMass"].in_units("Msol", h=H)),
+            float(known["Group_M_Crit200"].in_units("Msol", h=H)),
             float(known["Group_R_Crit200"].in_units("Mpc", a=A, h=H)),
         )
 

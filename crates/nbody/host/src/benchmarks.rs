@@ -136,7 +136,11 @@ fn periodic() -> Vec<Benchmark> {
         Ok(per_particle(shortest_time(device, run)?, 32_usize.pow(3)))
     }));
     all.push(Benchmark::new("nbody/2lpt/128".into(), |device| {
-        Ok(per_particle(shortest_time(device, || Ok(drop(early_box(128, 1.0))))?, 128_usize.pow(3)))
+        let generate = || {
+            early_box(128, 1.0);
+            Ok(())
+        };
+        Ok(per_particle(shortest_time(device, generate)?, 128_usize.pow(3)))
     }));
     all.push(Benchmark::new("nbody/power/128".into(), |device| {
         let snapshot = late_box(2);

@@ -21,7 +21,7 @@ pub enum Command {
     /// Copy a snapshot to GADGET HDF5, with accelerations and potentials.
     Forces(Forces),
     /// Say what a snapshot holds.
-    Info(Input),
+    Info(Box<Input>),
     /// Write a snapshot in another format.
     Convert(Convert),
     /// Measure the power spectrum of a periodic box.
@@ -79,7 +79,7 @@ const FILE: &str = "What the file does not say";
 #[derive(Args)]
 pub struct Forces {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     /// The file to write.
     #[arg(long, value_name = "F.hdf5")]
     out: PathBuf,
@@ -109,7 +109,7 @@ pub struct Forces {
 #[derive(Args)]
 pub struct Convert {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     /// The file to write.
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -124,7 +124,7 @@ pub struct Convert {
 #[derive(Args)]
 pub struct Power {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     /// A file for the spectrum.
     #[arg(long, value_name = "P.csv")]
     out: Option<PathBuf>,
@@ -145,7 +145,7 @@ pub struct Power {
 #[derive(Args)]
 pub struct Halos {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     /// A file for the catalogue, with the members' IDs.
     #[arg(long, value_name = "fof_subhalo_tab_NNN.hdf5")]
     out: Option<PathBuf>,
@@ -180,7 +180,7 @@ pub struct View {
 #[derive(Args)]
 pub struct Profile {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     #[command(flatten)]
     view: View,
     /// A file for the profile.
@@ -200,7 +200,7 @@ pub struct Profile {
 #[derive(Args)]
 pub struct Image {
     #[command(flatten)]
-    input: Input,
+    input: Box<Input>,
     #[command(flatten)]
     view: View,
     /// The picture to write. Its numbers go to an HDF5 file beside it.

@@ -56,7 +56,7 @@ impl Stepping {
     }
 }
 
-/// The longest step in ln a at the default accuracy. It keeps linear growth from z = 100 right to 0.05%.
+/// The longest step in ln a at the default accuracy.
 const EXPANSION_STEP: f64 = 0.025;
 
 /// How far the long range lets a typical particle move in a step at the default accuracy, over the range of the split.

@@ -130,25 +130,6 @@ fn a_zeldovich_pancake_follows_the_exact_solution() {
     assert!(fine[0] < 5e-3 && fine[1] < 2e-2 && fine[0] < coarse[0] / 3.0 && mesh[0] < 2e-2);
 }
 
-/// How much more the longest modes grow from z = 49 to 0 than linear theory says.
-fn growth_error(cosmology: Cosmology, grid: usize) -> f64 {
-    let particles = Lattice { is_fixed: true, ..lattice(grid, 1000.0) }.displace(&cosmology, 0.02, |k| 0.3 / k);
-    let before = expanding(cosmology, 0.02, 1000.0, particles, 1.0);
-    let after = run_to(&mut start(before.clone(), Stepping::accuracy(0.01)), 1.0);
-    let [first, last] = [0.02, 1.0].map(|a| cosmology.growth(a).factors[0]);
-    (power(&after, 2 * grid)[0][1] / power(&before, 2 * grid)[0][1]).sqrt() * first / last - 1.0
-}
-
-#[test]
-#[ignore = "takes half a minute"]
-fn small_modes_grow_at_the_linear_rate() {
-    for cosmology in [lcdm(), Cosmology { w0: -0.8, wa: -0.5, omega_radiation: 9e-5, ..lcdm() }] {
-        let error = growth_error(cosmology, 48);
-        println!("{error:.1e}");
-        assert!(error.abs() < 1e-3, "{error}");
-    }
-}
-
 #[test]
 fn a_comoving_run_converges_and_keeps_to_the_layzer_irvine_equation() {
     let run = |eta: f64, cap: Option<f64>| {

@@ -125,7 +125,8 @@ fn external_potentials_have_the_densities_of_their_models() {
         0.25 * 3.0 / (4.0 * PI) * (2.0 * r2 + (2.0 + 3.0 * zeta) * (2.0 + zeta).powi(2))
             / ((r2 + (2.0 + zeta).powi(2)).powf(2.5) * zeta.powi(3))
     };
-    let models: [(External, &dyn Fn([f64; 3]) -> f64); 3] = [
+    type Density<'a> = &'a dyn Fn([f64; 3]) -> f64;
+    let models: [(External, Density); 3] = [
         (External::Hernquist { mass, radius, centre }, &|x| 3.0 * 2.0 / (TAU * norm(x) * (norm(x) + 2.0).powi(3))),
         (External::Nfw { mass, radius, concentration: Positive::of(9.0), centre }, &|x| {
             3.0 / (10.0_f64.ln() - 0.9) / (4.0 * PI * norm(x) * (norm(x) + 2.0).powi(2))

@@ -12,7 +12,9 @@ pub struct Rank(pub usize);
 pub struct Message {
     /// The other end.
     pub peer: Rank,
-    /// The numbers.
+    /// How many there are.
+    pub len: usize,
+    /// The numbers, and perhaps some room after them.
     pub contents: Buffer<f64>,
 }
 
@@ -39,17 +41,14 @@ impl Cluster {
         Rank(index * self.size / count)
     }
 
-    /// Delivers each outgoing message to the incoming one of the same size that its peer holds for this rank. A
-    /// message to this rank changes buffers with its receiver, so nothing is copied.
+    /// Sends messages, and returns those that are `expected`: from these ranks, with these lengths. A message to this
+    /// rank is handed over without a copy.
     ///
     /// # Panics
-    /// If a message has no such receiver.
-    pub fn exchange(&self, outgoing: &mut [Message], incoming: &mut [Message]) {
-        for sent in outgoing {
-            let receiver = incoming.iter_mut().find(|message| message.peer == self.rank && sent.peer == self.rank);
-            let received = receiver.filter(|message| message.contents.len() == sent.contents.len());
-            std::mem::swap(&mut sent.contents, &mut received.expect("a message has a receiver").contents);
-        }
+    /// If what is sent is not what is expected.
+    pub fn exchange(&self, outgoing: Vec<Message>, expected: &[(Rank, usize)]) -> Vec<Message> {
+        assert!(outgoing.iter().map(|message| (message.peer, message.len)).eq(expected.iter().copied()));
+        outgoing
     }
 
     /// Every rank's value, in the order of the ranks. Reducing that list gives all of them the same bits.

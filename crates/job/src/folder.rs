@@ -72,11 +72,7 @@ impl Folder {
 
     /// Starts a CSV file with these columns.
     pub fn table(&self, name: &str, columns: &[&str]) -> Result<Table> {
-        let path = self.0.join(name);
-        let writer = csv::Writer::from_path(&path).map_err(|cause| Error::writing(&path, cause))?;
-        let mut table = Table { path, writer };
-        table.row(columns)?;
-        Ok(table)
+        Table::create(&self.0.join(name), columns)
     }
 }
 
@@ -87,6 +83,14 @@ pub struct Table {
 }
 
 impl Table {
+    /// Starts a file with these columns.
+    pub fn create(path: &Path, columns: &[impl serde::Serialize]) -> Result<Self> {
+        let writer = csv::Writer::from_path(path).map_err(|cause| Error::writing(path, cause))?;
+        let mut table = Self { path: path.into(), writer };
+        table.row(columns)?;
+        Ok(table)
+    }
+
     /// Adds a row: an array or a tuple of numbers and strings.
     pub fn row(&mut self, cells: impl serde::Serialize) -> Result<()> {
         self.writer.serialize(cells).map_err(|cause| Error::writing(&self.path, cause))

@@ -62,7 +62,7 @@ fn each_solver_puts_its_result_in_the_summary() {
     for (command, key, expected) in [
         (SMALL_PLUMMER, "energy_error", 0.0..1e-3),
         ("run gauge-wave.toml --set time.end=1", "metric_error", 0.0..1e-8),
-        ("run head-on.toml --set time.end=0", "adm_mass", 1.0..1.0 + 1e-15),
+        ("run head-on.toml --set time.end=0 --set grid.resolution=0.4", "adm_mass", 0.928_203..0.928_204),
         ("run pions-and-nucleons.toml", "eta", 0.319_584_940..0.319_584_941),
     ] {
         let summary = summary(folder.path(), command);
@@ -125,8 +125,8 @@ fn bad_input_is_refused_with_its_place_and_leaves_nothing() {
         ("run gauge-wave.toml --set evolution.order=5", "4, 6 or 8"),
         ("run gauge-wave.toml --set time.courant=0.9", "unstable"),
         ("run gauge-wave.toml --set time.steps=3", "gauge-wave.toml:15"),
-        ("run head-on.toml --set hole.1.momentum=[0,0.3,0]", "holes at rest"),
-        ("run head-on.toml --set grid.spacing=1", "does not resolve"),
+        ("run head-on.toml --set grid.resolution=0.1", "does not resolve"),
+        ("relativity waves .", "folder of a relativity run"),
         ("run pions-and-nucleons.toml --set gas.species.0.mass=140", "GeV"),
         ("run pions-and-nucleons.toml --set gas.species.0.chemical_potential=0.2", "not below its mass"),
         ("run pions-and-nucleons.toml --set gas.cross_section=[[1,2],[3,4]]", "symmetric"),

@@ -1,7 +1,9 @@
-//! The gauge and the discretisation.
+//! The equations, the gauge and the discretisation.
 
 use relativity_kernels::stencil;
 use serde::{Deserialize, Serialize};
+
+use crate::mesh::Halo;
 
 /// The order of the finite differences: 4, 6 or 8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +36,28 @@ impl Default for Order {
     }
 }
 
+/// The form of Einstein's equations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Formulation {
+    /// That of Baumgarte, Shapiro, Shibata and Nakamura.
+    #[default]
+    Bssn,
+    /// That of Bernuzzi and Hilditch, in which violations of the constraints travel away and are damped.
+    Z4c,
+}
+
+/// How a refined level gets the points beyond its edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Edges {
+    /// At every stage, from the stages of the coarser level's step.
+    #[default]
+    DenseOutput,
+    /// Once in a step, four times as deep. The level evolves them itself, and needs one exchange in place of four.
+    BufferPoints,
+}
+
 /// How the lapse evolves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Slicing {
@@ -49,35 +73,69 @@ pub enum Slicing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Shift {
-    /// ∂₀βⁱ = ¾Bⁱ, with ∂₀Bⁱ = ∂₀Γ̃ⁱ − ηBⁱ.
+    /// ∂₀βⁱ = ¾Γ̃ⁱ − ηβⁱ.
     GammaDriver,
     /// ∂₀βⁱ = 0.
     Frozen,
 }
 
-/// The gauge and the discretisation.
+/// The equations, the gauge and the discretisation.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scheme {
+    /// The form of Einstein's equations.
+    pub formulation: Formulation,
+    /// The damping κ₁ of the constraints in Z4c.
+    pub kappa: f64,
     /// The order of the finite differences.
     pub order: Order,
     /// The strength σ of the Kreiss-Oliger dissipation.
     pub dissipation: f64,
+    /// How refined levels get their ghost points.
+    pub edges: Edges,
     /// How the lapse evolves.
     pub slicing: Slicing,
+    /// The time for which the lapse is held near W at first, which weakens its first pulse. 0 for none.
+    pub slow_start: f64,
     /// How the shift evolves.
     pub shift: Shift,
-    /// The damping η of the shift.
+    /// The damping η of the shift, away from the holes.
     pub eta: f64,
+    /// η rises to this over a hole's mass at that hole.
+    pub eta_at_holes: f64,
 }
 
 impl Scheme {
     /// The moving-puncture gauge, for a total mass near 1.
     pub fn moving_punctures(order: Order) -> Self {
-        Self { order, dissipation: 0.1, slicing: Slicing::OnePlusLog, shift: Shift::GammaDriver, eta: 1.0 }
+        Self {
+            formulation: Formulation::Bssn,
+            kappa: 0.02,
+            order,
+            dissipation: 0.1,
+            edges: Edges::DenseOutput,
+            slicing: Slicing::OnePlusLog,
+            slow_start: 0.0,
+            shift: Shift::GammaDriver,
+            eta: 1.0,
+            eta_at_holes: 0.5,
+        }
     }
 
     /// Harmonic slicing and no shift, in which the test waves are exact.
     pub fn harmonic(order: Order) -> Self {
         Self { slicing: Slicing::Harmonic, shift: Shift::Frozen, ..Self::moving_punctures(order) }
+    }
+
+    /// The rate at which a slow start holds the lapse to W. For 20 M it is Etienne's 0.6/M at first.
+    pub(crate) fn restraint(&self, time: f64) -> f64 {
+        if self.slow_start > 0.0 {
+            12.0 / self.slow_start * (-0.5 * (time / self.slow_start).powi(2)).exp()
+        } else {
+            0.0
+        }
+    }
+
+    pub(crate) fn halo(&self) -> Halo {
+        Halo { layers: self.order.0.reach(), is_buffered: self.edges == Edges::BufferPoints }
     }
 }

@@ -1,35 +1,40 @@
-//! The gauge, the boundary, and what a result must not depend on.
+//! The gauge, the boundary, the levels, and what a result must not depend on.
+
+mod common;
 
 use cluster::Cluster;
+use common::{at_rest, start, steps, uniform, values};
 use device::Device;
-use triskele_relativity::evolution::Evolution;
-use triskele_relativity::initial::{Adm, Puncture, Wave, brill_lindquist};
-use triskele_relativity::mesh::{Boundary, Grid};
-use triskele_relativity::scheme::{Order, Scheme};
-use triskele_relativity::{FIELDS, Fields};
+use triskele_relativity::Fields;
+use triskele_relativity::evolution::{Design, Evolution, Tracks};
+use triskele_relativity::initial::{Adm, Lapse, Mass, Puncture, Punctures, Wave};
+use triskele_relativity::measure::{Horizons, Spheres};
+use triskele_relativity::mesh::{Boundary, Grid, Refinement, Rung};
+use triskele_relativity::scheme::{Edges, Formulation, Order, Scheme};
 
-fn start(grid: Grid, scheme: Scheme, data: impl Fn([f64; 3]) -> Adm + Sync) -> Evolution {
-    Evolution::new(&Device::cpu(), &Cluster::single(), grid, scheme, data).unwrap()
+fn flat(x: [f64; 3]) -> Adm {
+    at_rest(&[]).at(x, Lapse::Collapsed)
 }
 
-fn advance(evolution: &mut Evolution, steps: usize) {
-    for _ in 0..steps {
-        evolution.step_to(evolution.time() + 0.25 * evolution.grid().spacing).unwrap();
-    }
+/// Holes of mass 1 in boxes that follow them on two levels, with the finest spacing 0.2.
+fn nested(holes: &[Puncture], scheme: Scheme, points: [usize; 3], change: impl Fn(Grid) -> Grid) -> Evolution {
+    let solved = Punctures::new(holes).unwrap();
+    let rungs = [2.4, 1.2].map(|reach| Rung { holes: vec![reach; holes.len()], ..Rung::default() });
+    let grid = change(Grid::new(points, 0.8, Boundary::Radiative).mirrored(solved.mirrors()));
+    let design = Design { step: 0.36, courant: 0.45, grid, refinement: Refinement(rungs.into()), scheme };
+    start(design, Tracks::new(holes.iter().map(|hole| (1.0, hole.position))), |x| solved.at(x, Lapse::Collapsed))
 }
 
-/// The variables inside the boundary, in the order of their indices.
-fn values(evolution: &Evolution) -> Vec<([i64; 3], [f64; FIELDS])> {
-    let mut points = vec![];
-    evolution
-        .for_each_point(evolution.grid().interior(), |index, fields| points.push((index, fields.to_array())))
-        .unwrap();
-    points.sort_by_key(|&(index, _)| index);
-    points
+fn moving(position: [f64; 3], momentum: [f64; 3]) -> Puncture {
+    Puncture { momentum, ..Puncture::at_rest(Mass::Own(1.0), position) }
 }
 
-fn hole(x: [f64; 3]) -> Adm {
-    brill_lindquist(&[Puncture { bare_mass: 1.0, position: [0.0; 3] }], x)
+fn binary() -> [Puncture; 2] {
+    [moving([1.75, 0.1, 0.0], [0.0, 0.6, 0.0]), moving([-1.4, -0.15, 0.0], [0.1, -0.6, 0.0])]
+}
+
+fn usual() -> Scheme {
+    Scheme::moving_punctures(Order::default())
 }
 
 #[test]
@@ -37,59 +42,197 @@ fn flat_space_stays_flat_to_the_last_bit() {
     for (order, boundary) in
         Order::all().into_iter().zip([Boundary::Radiative, Boundary::Periodic, Boundary::Radiative])
     {
-        let mut evolution =
-            start(Grid::new([9, 5, 4], 0.3, boundary), Scheme::moving_punctures(order), |x| brill_lindquist(&[], x));
+        let design = Design::uniform(Grid::new([20, 18, 22], 0.3, boundary), Scheme::moving_punctures(order));
+        let refinement = Refinement(vec![Rung { fixed: [0.5; 3], ..Rung::default() }]);
+        let mut evolution = start(Design { refinement, ..design }, Tracks::default(), flat);
         let before = values(&evolution);
-        advance(&mut evolution, 3);
-        assert!(values(&evolution) == before);
+        steps(&mut evolution, 2);
+        assert!(values(&evolution) == before && evolution.boxes().len() == 2);
     }
 }
 
 #[test]
-fn patches_and_threads_change_no_bit() {
+fn patches_and_threads_change_no_bit_of_a_periodic_wave() {
     let wave = |x| Wave { amplitude: 0.1, frequency: [0.2, 0.25, 0.5] }.gauge(x, 0.0);
-    for (boundary, order) in [(Boundary::Periodic, Order::all()[2]), (Boundary::Radiative, Order::all()[0])] {
+    for edges in [Edges::DenseOutput, Edges::BufferPoints] {
         let run = |pieces: [usize; 3], threads: usize| {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-                let grid = Grid::new([70, 28, 14], 1.0 / 7.0, boundary).cut(pieces, &Cluster::single());
-                let mut evolution = start(grid, Scheme::moving_punctures(order), wave);
-                advance(&mut evolution, 2);
+                let grid = Grid { pieces, ..Grid::new([70, 28, 14], 1.0 / 7.0, Boundary::Periodic) };
+                let mut evolution = uniform(grid, Scheme { edges, ..Scheme::moving_punctures(Order::all()[1]) }, wave);
+                steps(&mut evolution, 1);
                 (values(&evolution), evolution.constraints().unwrap())
             })
         };
         let whole = run([1; 3], 1);
-        assert!(run([1; 3], 3) == whole, "{boundary:?}");
-        assert!(run([3, 2, 5], 2).0 == whole.0, "{boundary:?}");
+        assert!(run([1; 3], 3) == whole && run([3, 1, 2], 2).0 == whole.0, "{edges:?}");
     }
 }
 
 #[test]
-fn a_restored_state_goes_on_bit_for_bit() {
-    let (folder, cluster) = (tempfile::tempdir().unwrap(), Cluster::single());
-    let grid = Grid::new([12, 10, 9], 0.25, Boundary::Radiative).cut([2, 1, 1], &cluster);
-    let mut unbroken = start(grid, Scheme::moving_punctures(Order::default()), hole);
-    advance(&mut unbroken, 2);
-    job::state::save(&folder.path().join("state"), &unbroken.state().unwrap()).unwrap();
-    let mut restored =
-        Evolution::restore(&Device::cpu(), &cluster, job::state::load(&folder.path().join("state")).unwrap()).unwrap();
-    advance(&mut unbroken, 2);
-    advance(&mut restored, 2);
-    assert!(unbroken.state().unwrap() == restored.state().unwrap());
+fn patches_change_no_bit_of_a_binary_its_horizons_or_its_waves() {
+    for (edges, count) in [(Edges::DenseOutput, 6), (Edges::BufferPoints, 1)] {
+        let run = |pieces: [usize; 3]| {
+            let mut evolution =
+                nested(&binary(), Scheme { edges, ..usual() }, [38, 34, 32], |grid| Grid { pieces, ..grid });
+            let first = evolution.boxes();
+            steps(&mut evolution, count);
+            assert!(count == 1 || evolution.boxes() != first, "no box has moved");
+            let horizons = Horizons::default().find(&evolution).unwrap();
+            (values(&evolution), horizons, Spheres::new(3).read(&evolution, 4.5).unwrap())
+        };
+        let whole = run([1; 3]);
+        assert!(run([2, 3, 2]) == whole && !whole.1.is_empty(), "{edges:?}");
+    }
+}
+
+#[test]
+fn buffer_points_need_one_exchange_in_a_step_and_dense_output_four() {
+    for (edges, expected) in [(Edges::BufferPoints, 1), (Edges::DenseOutput, 4)] {
+        let mut evolution = uniform(
+            Grid { pieces: [2, 1, 1], ..Grid::new([8; 3], 0.3, Boundary::Radiative) },
+            Scheme { edges, ..usual() },
+            flat,
+        );
+        let before = evolution.exchanges();
+        steps(&mut evolution, 3);
+        assert_eq!(evolution.exchanges() - before, 3 * expected);
+    }
+}
+
+#[test]
+fn mirrors_change_only_the_rounding() {
+    let holes = [moving([0.0, 0.0, 1.1], [0.0, 0.0, -0.3]), moving([0.0, 0.0, -1.1], [0.0, 0.0, 0.3])];
+    let [mut octant, mut whole] = [true, false].map(|is_mirrored| {
+        let solved = Punctures::new(&holes).unwrap();
+        assert_eq!(solved.mirrors(), [true; 3]);
+        nested(&holes, usual(), [24, 24, 28], |_| {
+            Grid::new([24, 24, 28], 0.8, Boundary::Radiative).mirrored([is_mirrored; 3])
+        })
+    });
+    steps(&mut octant, 3);
+    steps(&mut whole, 3);
+    let points = [[-0.3, 0.5, -1.0], [0.9, -0.2, 2.5], [-4.0, -3.0, 0.1]];
+    for (one, other) in octant.values(&points).unwrap().unwrap().iter().zip(whole.values(&points).unwrap().unwrap()) {
+        one.to_array().iter().zip(other.to_array()).for_each(|(a, b)| assert!((a - b).abs() < 1e-11, "{a} and {b}"));
+    }
+}
+
+#[test]
+fn a_state_saved_at_any_fine_step_goes_on_bit_for_bit() {
+    let (folder, scheme) = (tempfile::tempdir().unwrap(), Scheme { formulation: Formulation::Z4c, ..usual() });
+    let [mut unbroken, mut broken] = [(); 2].map(|()| nested(&binary(), scheme, [28, 24, 24], |grid| grid));
+    let mut regrids = 0;
+    for tick in 0..24 {
+        let mut state = broken.state().unwrap();
+        if tick == 7 {
+            job::state::save(&folder.path().join("state"), &state).unwrap();
+            state = job::state::load(&folder.path().join("state")).unwrap();
+        }
+        broken = Evolution::restore(&Device::cpu(), &Cluster::single(), state).unwrap();
+        let before = unbroken.boxes();
+        [&mut unbroken, &mut broken].into_iter().for_each(|evolution| evolution.advance().unwrap());
+        regrids += usize::from(unbroken.boxes() != before);
+    }
+    assert!(unbroken.state().unwrap() == broken.state().unwrap() && regrids > 0);
+}
+
+#[test]
+fn the_boxes_of_two_holes_merge_and_part_as_they_pass() {
+    // Flat space in the coordinates x = X − ½ (t − 3) sin ky, whose shift carries two marks past each other.
+    let k = std::f64::consts::TAU / 6.0;
+    let sheared = |x: [f64; 3], time: f64| {
+        let (sin, cos) = (k * x[1]).sin_cos();
+        let slant = 0.5 * (time - 3.0) * k * cos;
+        let metric = triskele_relativity::Sym3([1.0, slant, 0.0, 1.0 + slant * slant, 0.0, 1.0]);
+        Adm {
+            metric,
+            shift: [0.5 * sin, 0.0, 0.0],
+            connection: [-0.5 * (time - 3.0) * k * k * sin, 0.0, 0.0],
+            ..flat(x)
+        }
+    };
+    let (grid, refinement) = (
+        Grid::new([28, 24, 12], 0.25, Boundary::Periodic),
+        Refinement(vec![Rung { holes: vec![0.75; 2], ..Rung::default() }]),
+    );
+    let design = Design {
+        grid: grid.clone(),
+        refinement,
+        scheme: Scheme::harmonic(Order::default()),
+        step: 0.075,
+        courant: 0.3,
+    };
+    let mut evolution =
+        start(design, Tracks::new([(0.01, [1.05, 0.7, 0.0]), (0.01, [-1.05, -0.7, 0.0])]), |x| sheared(x, 0.0));
+    let mut clusters = vec![];
+    for _ in 0..84 {
+        clusters.push(evolution.boxes()[1].hulls(1).len());
+        steps(&mut evolution, 1);
+    }
+    clusters.dedup();
+    assert_eq!(clusters, [2, 1, 2]);
+    for (level, index, point) in values(&evolution) {
+        let (fields, exact) =
+            (Fields::from_fn(|n| point[n]), sheared(grid.position(level, index), evolution.time()).metric);
+        assert!(
+            (fields.metric[(0, 1)] / fields.w.powi(2) - exact[(0, 1)]).abs() < 0.01,
+            "{level} {index:?} {fields:?}"
+        );
+    }
+}
+
+#[test]
+fn a_box_keeps_away_from_the_boundary_while_its_hole_comes_near() {
+    let mut evolution = nested(&[moving([2.5, 0.0, 0.0], [0.8, 0.0, 0.0])], usual(), [24, 24, 24], |grid| grid);
+    steps(&mut evolution, 12);
+    let (hole, horizons) = (evolution.tracks().holes[0], Horizons::default().find(&evolution).unwrap());
+    // Four points of level 0 lie between level 1 and the boundary.
+    assert_eq!(evolution.boxes()[1].hulls(1)[0].end[0], 2 * (24 - 4));
+    assert!(hole.position[0] > 3.2 && hole.position[1..] == [0.0; 2], "{hole:?}");
+    assert!((horizons[0].1.mass() - 1.0).abs() < 0.03, "{horizons:?}");
+}
+
+#[test]
+fn a_sphere_through_several_levels_has_the_adm_integrals() {
+    let (holes, scheme) = (binary(), usual());
+    let (solved, evolution) = (Punctures::new(&holes).unwrap(), nested(&holes, scheme, [30; 3], |grid| grid));
+    let levels = [[4.0, 0.0, 0.0], [0.0, 0.0, 4.0]].map(|x| evolution.level_at(x, 0));
+    assert!(levels[0] > levels[1], "{levels:?}");
+    let (spheres, expected) = (Spheres::new(8), solved.angular_momentum()[2]);
+    let near = spheres.read(&evolution, 4.0).unwrap();
+    assert!(
+        (near.angular_momentum[2] / expected - 1.0).abs() < 5e-3 && (near.momentum[0] - 0.1).abs() < 2e-3,
+        "{near:?}"
+    );
+    let still = holes.map(|hole| Puncture::at_rest(Mass::Bare(hole.position[0].abs()), hole.position));
+    assert!((spheres.read(&nested(&still, scheme, [30; 3], |grid| grid), 4.0).unwrap().mass / 3.15 - 1.0).abs() < 1e-3);
+    assert!(spheres.read(&evolution, 13.0).unwrap_err().to_string().contains("leaves the grid"));
+}
+
+/// Two equal holes at rest have a common horizon up to the distance 1.532 m (Brill and Lindquist).
+#[test]
+fn a_common_horizon_is_found_when_it_exists_and_not_before() {
+    for (distance, expected) in [(1.45, vec![3]), (1.6, vec![1, 2])] {
+        let places = [0.5, -0.5].map(|side| (1.0, [0.0, 0.0, side * distance]));
+        let (holes, grid) = (at_rest(&places), Grid::new([80; 3], 0.075, Boundary::Radiative).mirrored([true; 3]));
+        let evolution = start(Design::uniform(grid, usual()), Tracks::new(places), |x| holes.at(x, Lapse::Collapsed));
+        let found = Horizons::default().find(&evolution).unwrap();
+        assert_eq!(found.iter().map(|(number, _)| *number).collect::<Vec<_>>(), expected);
+        let mass = if distance < 1.5 { 2.0 } else { holes.masses[0] };
+        assert!((found[0].1.irreducible_mass() / mass - 1.0).abs() < 0.015, "{found:?}");
+    }
 }
 
 #[test]
 fn a_pulse_leaves_through_a_radiative_boundary() {
-    let pulse = |x: [f64; 3]| Adm {
-        lapse: 1.0 + 1e-4 * (-x.iter().map(|x| x * x).sum::<f64>()).exp(),
-        ..brill_lindquist(&[], x)
-    };
+    let pulse = |x: [f64; 3]| Adm { lapse: 1.0 + 1e-4 * (-x.iter().map(|x| x * x).sum::<f64>()).exp(), ..flat(x) };
     // The root mean square of K at t = 8, when the pulse has crossed the boundary at 4.
     let left_behind = |boundary: Boundary, side: usize| {
-        let mut evolution =
-            start(Grid::new([side; 3], 8.0 / side as f64, boundary), Scheme::moving_punctures(Order::default()), pulse);
-        advance(&mut evolution, 4 * side);
-        (values(&evolution).iter().map(|(_, point)| Fields::from_fn(|n| point[n]).k.powi(2)).sum::<f64>()
-            / side.pow(3) as f64)
+        let grid = Grid::new([side; 3], 8.0 / side as f64, boundary).mirrored([boundary == Boundary::Radiative; 3]);
+        let mut evolution = uniform(grid, usual(), pulse);
+        steps(&mut evolution, 4 * side);
+        let points = values(&evolution);
+        (points.iter().map(|(.., point)| Fields::from_fn(|n| point[n]).k.powi(2)).sum::<f64>() / points.len() as f64)
             .sqrt()
     };
     let [closed, coarse, fine] = [(Boundary::Periodic, 20), (Boundary::Radiative, 20), (Boundary::Radiative, 36)]
@@ -98,29 +241,43 @@ fn a_pulse_leaves_through_a_radiative_boundary() {
     assert!(fine < 0.03 * closed && fine < 0.5 * coarse, "{coarse} and {fine} against {closed}");
 }
 
-/// The stationary 1+log slice has the lapse 0.3762 on the horizon, where the areal radius is 2M.
+/// The stationary 1+log slice has the lapse 0.3762 on the horizon.
 #[test]
 fn a_puncture_on_a_grid_point_settles_towards_the_trumpet() {
-    let mut evolution =
-        start(Grid::new([49; 3], 0.25, Boundary::Radiative), Scheme::moving_punctures(Order::default()), hole);
-    advance(&mut evolution, 320);
-    let on_axis = values(&evolution).into_iter().filter(|&([i, j, k], _)| i > 24 && j == 24 && k == 24);
-    let profile: Vec<(f64, f64)> = on_axis
-        .map(|([i, ..], point)| {
-            let fields = Fields::from_fn(|n| point[n]);
-            (0.25 * (i - 24) as f64 * fields.metric[(1, 1)].sqrt() / fields.w, fields.lapse)
-        })
-        .collect();
-    let pair = profile.windows(2).find(|pair| pair[1].0 > 2.0).unwrap();
-    let lapse = pair[0].1 + (pair[1].1 - pair[0].1) * (2.0 - pair[0].0) / (pair[1].0 - pair[0].0);
-    println!("the lapse on the horizon is {lapse}");
-    assert!((lapse - 0.3762).abs() < 0.02, "{lapse}");
+    let centre = [0.1; 3];
+    let mut evolution = nested(&[Puncture::at_rest(Mass::Own(1.0), centre)], usual(), [26; 3], |grid| grid);
+    assert!(values(&evolution).iter().any(|(.., point)| Fields::from_fn(|n| point[n]).w < 1e-11));
+    steps(&mut evolution, 50);
+    let (_, horizon) = Horizons::default().find(&evolution).unwrap().remove(0);
+    assert!(
+        (horizon.lapse - 0.3762).abs() < 0.02 && (horizon.mass() - 1.0).abs() < 0.01,
+        "{} {}",
+        horizon.lapse,
+        horizon.mass()
+    );
+}
+
+#[test]
+fn z4c_carries_a_violation_of_the_constraint_away_and_bssn_keeps_it() {
+    let dented = |x: [f64; 3]| {
+        let factor = 1.0 + 1e-4 * (-x.iter().map(|x| x * x).sum::<f64>()).exp();
+        Adm { metric: flat(x).metric.map(|g| g * factor), ..flat(x) }
+    };
+    let [bssn, z4c] = [Formulation::Bssn, Formulation::Z4c].map(|formulation| {
+        let grid = Grid::new([48; 3], 0.3, Boundary::Radiative).mirrored([true; 3]);
+        let mut evolution = uniform(grid, Scheme { formulation, kappa: 0.5, ..usual() }, dented);
+        let first = evolution.constraints().unwrap()[0].hamiltonian;
+        steps(&mut evolution, 80);
+        evolution.constraints().unwrap()[0].hamiltonian / first
+    });
+    assert!(bssn > 0.8 && z4c < 0.15, "{bssn} and {z4c}");
 }
 
 #[test]
 fn a_breakdown_says_when_and_where() {
-    let mut evolution =
-        start(Grid::new([12; 3], 0.25, Boundary::Radiative), Scheme::moving_punctures(Order::default()), hole);
-    let error = (1..50).find_map(|step| evolution.step_to(f64::from(step)).err()).unwrap();
-    assert!(error.to_string().contains("not finite at") && error.kind == job::Kind::Failure, "{error}");
+    let hole = at_rest(&[(1.0, [0.0; 3])]);
+    let design = Design { step: 1.0, ..Design::uniform(Grid::new([12; 3], 0.25, Boundary::Radiative), usual()) };
+    let mut evolution = start(design, Tracks::default(), |x| hole.at(x, Lapse::Collapsed));
+    let error = (1..50).find_map(|_| evolution.step().err()).unwrap();
+    assert!(error.to_string().contains("points of level 0, around") && error.kind == job::Kind::Failure, "{error}");
 }

@@ -6,7 +6,10 @@ use crate::Real;
 use crate::tensor::{Sym3, Vec3};
 
 /// The number of evolved variables.
-pub const FIELDS: usize = 24;
+pub const FIELDS: usize = 22;
+
+/// The numbers in a *record*, which holds the variables of one point and fills whole vectors.
+pub const RECORD: usize = FIELDS.next_multiple_of(8);
 
 /// One `T` for each evolved variable.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,14 +22,14 @@ pub struct Fields<T = Real> {
     pub lapse: T,
     /// The shift βⁱ.
     pub shift: Vec3<T>,
-    /// The trace K of the extrinsic curvature.
+    /// K̂ = K − 2Θ, where K is the trace of the extrinsic curvature.
     pub k: T,
     /// The conformal connection Γ̃ⁱ.
     pub connection: Vec3<T>,
+    /// Z4c's Θ, which carries violations of the Hamiltonian constraint away. In BSSN it stays 0.
+    pub theta: T,
     /// The trace-free curvature Ãᵢⱼ = W² (Kᵢⱼ − ⅓ γᵢⱼ K).
     pub a: Sym3<T>,
-    /// The shift's driver Bⁱ.
-    pub driver: Vec3<T>,
 }
 
 /// The number of each variable. Those with second derivatives come first, and then those with first derivatives.
@@ -37,8 +40,8 @@ pub const FIELD: Fields<usize> = Fields {
     shift: [8, 9, 10],
     k: 11,
     connection: [12, 13, 14],
-    a: Sym3([15, 16, 17, 18, 19, 20]),
-    driver: [21, 22, 23],
+    theta: 15,
+    a: Sym3([16, 17, 18, 19, 20, 21]),
 };
 
 impl<T: Copy> Fields<T> {
@@ -51,8 +54,8 @@ impl<T: Copy> Fields<T> {
             shift: FIELD.shift.map(&mut value),
             k: value(FIELD.k),
             connection: FIELD.connection.map(&mut value),
+            theta: value(FIELD.theta),
             a: FIELD.a.map(&mut value),
-            driver: FIELD.driver.map(&mut value),
         }
     }
 
@@ -65,12 +68,30 @@ impl<T: Copy> Fields<T> {
             &self.shift,
             &[self.k],
             &self.connection,
+            &[self.theta],
             &self.a.0,
-            &self.driver,
         ];
         let mut values = parts.into_iter().flatten();
         from_fn(|_| *values.next().expect("there are FIELDS values"))
     }
+}
+
+impl Fields {
+    /// K.
+    pub fn trace(&self) -> Real {
+        self.k + 2.0 * self.theta
+    }
+
+    /// W² Kᵢⱼ = Ãᵢⱼ + ⅓ γ̃ᵢⱼ K.
+    pub fn curvature(&self) -> Sym3 {
+        Sym3::from_fn(|i, j| self.a[(i, j)] + 1.0 / 3.0 * self.trace() * self.metric[(i, j)])
+    }
+}
+
+/// The sign that each variable takes when the coordinates are multiplied by `signs`.
+pub fn parities(signs: Vec3<f64>) -> [f64; FIELDS] {
+    let tensor = Sym3::from_fn(|i, j| signs[i] * signs[j]);
+    Fields { metric: tensor, a: tensor, shift: signs, connection: signs, ..Fields::from_fn(|_| 1.0) }.to_array()
 }
 
 /// The derivatives of the variables at a point. Equations do not know whether they are computed or loaded.
@@ -79,8 +100,11 @@ pub trait Derivatives {
     fn first(&self, field: usize) -> Vec3;
     /// ∂ᵢ∂ⱼ of a variable.
     fn second(&self, field: usize) -> Sym3;
-    /// βⁱ∂ᵢ of a variable, with its numerical dissipation.
-    fn transport(&self, field: usize) -> Real;
+
+    /// ∂ᵢK.
+    fn of_trace(&self) -> Vec3 {
+        from_fn(|i| self.first(FIELD.k)[i] + 2.0 * self.first(FIELD.theta)[i])
+    }
 
     /// ∂ₖ Tᵢⱼ as `[k][(i, j)]`.
     fn of_tensor(&self, fields: Sym3<usize>) -> Vec3<Sym3> {

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`tensor`] | vectors and symmetric tensors |
 //! | [`fields`] | the evolved variables, and the interface through which equations get their derivatives |
-//! | [`equations`] | the physics: geometry, BSSN, the gauge, constraints and the outer boundary |
+//! | [`equations`] | the physics: geometry, BSSN and Z4c, the gauge, constraints, the outer boundary, ψ₄ and horizons |
 //! | [`stencil`] | the discretisation: finite differences, upwinding and dissipation |
 //! | [`grid`] | the traversal: tiles, and the kernels that join the other two |
 //!
@@ -33,8 +33,18 @@ pub fn programs() -> Vec<Program> {
         grid::from_adm().record(),
         grid::pack().record(),
         grid::unpack().record(),
+        grid::blend().record(),
+        grid::reflect().record(),
+        grid::on_sphere().record(),
+        grid::on_horizon().record(),
     ];
-    programs.extend(Order::ALL.map(|order| grid::derivatives(order).record()));
+    for order in Order::ALL {
+        programs.extend([
+            grid::derivatives(order).record(),
+            grid::interpolate(order).record(),
+            grid::sample(order).record(),
+        ]);
+    }
     programs
 }
 

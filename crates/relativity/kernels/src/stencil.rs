@@ -1,6 +1,7 @@
 //! Finite differences of order p: centred derivatives, upwinded advection, and Kreiss-Oliger dissipation.
 
 use std::array::from_fn;
+use std::ops::RangeInclusive;
 
 use kernel::{Value, arguments};
 
@@ -29,22 +30,30 @@ impl Order {
     pub fn reach(self) -> i64 {
         self.0 as i64 / 2 + 1
     }
+
+    /// The points along each axis from which a value is interpolated. Its second derivatives are then of order p.
+    pub fn support(self) -> usize {
+        self.0 + 2
+    }
 }
 
 /// All weights are whole multiples of 1 over this. Summing whole multiples makes a constant's derivatives exactly zero.
 const DENOMINATOR: f64 = 10_080.0;
 
-/// [`DENOMINATOR`] times the weight of point `k` in derivative `n` of the polynomial through `points`, at 0.
-fn weight(points: std::ops::RangeInclusive<i64>, k: i64, n: usize) -> f64 {
-    if !points.contains(&k) {
-        return 0.0;
-    }
-    // The value and the first two derivatives of Lagrange's polynomial, factor by factor.
-    let derivatives = points.filter(|&j| j != k).fold([1.0, 0.0, 0.0], |[f, df, ddf], j| {
-        let (value, slope) = (-j as f64 / (k - j) as f64, 1.0 / (k - j) as f64);
-        [f * value, df * value + f * slope, ddf * value + 2.0 * df * slope]
-    });
-    (DENOMINATOR * derivatives[n]).round()
+/// The weights of point `k` in the value and the first two derivatives, at `x`, of the polynomial through `points`.
+pub fn lagrange(points: RangeInclusive<i64>, k: i64, x: f64) -> [f64; 3] {
+    // Dividing last keeps the weights exact where they can be.
+    let (numerators, denominator) =
+        points.filter(|&j| j != k).fold(([1.0, 0.0, 0.0], 1.0), |([f, df, ddf], below), j| {
+            let factor = x - j as f64;
+            ([f * factor, df * factor + f, ddf * factor + 2.0 * df], below * (k - j) as f64)
+        });
+    numerators.map(|numerator| numerator / denominator)
+}
+
+/// [`DENOMINATOR`] times the weight of point `k` in derivative `n` at 0.
+fn weight(points: RangeInclusive<i64>, k: i64, n: usize) -> f64 {
+    if points.contains(&k) { (DENOMINATOR * lagrange(points, k, 0.0)[n]).round() } else { 0.0 }
 }
 
 arguments! {

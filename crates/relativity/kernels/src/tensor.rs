@@ -46,7 +46,17 @@ pub fn dot(a: Vec3, b: Vec3) -> Real {
     sum(|i| a[i] * b[i])
 }
 
+/// εᵢⱼₖ aʲ bᵏ.
+pub fn cross(a: Vec3, b: Vec3) -> Vec3 {
+    [(1, 2), (2, 0), (0, 1)].map(|(j, k)| a[j] * b[k] - a[k] * b[j])
+}
+
 impl Sym3 {
+    /// Tᵢⱼ aⁱ bʲ.
+    pub fn between(self, a: Vec3, b: Vec3) -> Real {
+        dot(a, self.times(b))
+    }
+
     /// Tᵢⱼ vʲ.
     pub fn times(self, vector: Vec3) -> Vec3 {
         from_fn(|i| sum(|j| self[(i, j)] * vector[j]))

@@ -60,4 +60,7 @@ pub enum Command {
     /// Work on N-body snapshots.
     #[command(subcommand)]
     Nbody(super::nbody::Command),
+    /// Work on the results of black-hole runs.
+    #[command(subcommand)]
+    Relativity(super::relativity::Command),
 }

@@ -6,10 +6,12 @@
 //! | `terminal` | notes, progress and summaries |
 //! | `hardware` | `devices` and `bench` |
 //! | `nbody` | the commands on snapshots |
+//! | `relativity` | the commands on black-hole runs |
 
 mod arguments;
 mod hardware;
 mod nbody;
+mod relativity;
 mod terminal;
 
 use std::path::Path;
@@ -54,6 +56,7 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
         Command::Devices { verify } => hardware::devices(device, verify, &terminal)?,
         Command::Bench { name } => hardware::bench(&device.open()?, name.as_deref(), &terminal)?,
         Command::Nbody(command) => nbody::execute(command, device, &terminal)?,
+        Command::Relativity(command) => relativity::execute(command, &terminal)?,
     }
     Ok(())
 }

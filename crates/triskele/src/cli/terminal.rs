@@ -56,7 +56,10 @@ impl Terminal {
             Value::Object(fields) => {
                 fields.iter().for_each(|(name, value)| self.lines(&format!("{key}.{name}"), value))
             }
-            _ => self.line(&format!("{:<26}{}", key.trim_start_matches('.'), readable(value))),
+            Value::Array(items) if items.len() <= 5 && items.first().is_some_and(Value::is_object) => {
+                items.iter().enumerate().for_each(|(n, value)| self.lines(&format!("{key}.{n}"), value))
+            }
+            _ => self.line(&format!("{:<33} {}", key.trim_start_matches('.'), readable(value))),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Boxes of indices.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// The points with `start[i] <= index[i] < end[i]`.
@@ -12,6 +14,9 @@ pub struct Region {
 }
 
 impl Region {
+    /// More than any grid holds.
+    pub const EVERYWHERE: Self = Self { start: [-1 << 60; 3], end: [1 << 60; 3] };
+
     /// The box of this size that starts at 0.
     pub fn of_size(size: [usize; 3]) -> Self {
         Self { start: [0; 3], end: size.map(|n| n as i64) }
@@ -29,7 +34,7 @@ impl Region {
 
     /// Whether there are none.
     pub fn is_empty(self) -> bool {
-        self.len() == 0
+        self.size().contains(&0)
     }
 
     /// The box with more layers on every side.
@@ -50,16 +55,44 @@ impl Region {
         }
     }
 
-    /// Up to six boxes that cover what this one has beyond `inner`, which lies in it.
-    pub fn without(mut self, inner: Self) -> Vec<Self> {
-        let mut shell = vec![];
-        for i in (0..3).rev() {
-            let (mut below, mut above) = (self, self);
-            (below.end[i], above.start[i]) = (inner.start[i], inner.end[i]);
-            shell.extend([below, above].into_iter().filter(|side| !side.is_empty()));
-            (self.start[i], self.end[i]) = (inner.start[i], inner.end[i]);
+    /// The smallest box around both.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            start: [0, 1, 2].map(|i| self.start[i].min(other.start[i])),
+            end: [0, 1, 2].map(|i| self.end[i].max(other.end[i])),
         }
-        shell
+    }
+
+    /// The box with another range along one axis.
+    pub fn along(mut self, axis: usize, range: Range<i64>) -> Self {
+        (self.start[axis], self.end[axis]) = (range.start, range.end);
+        self
+    }
+
+    /// The same cells on the next finer level.
+    pub fn refined(self) -> Self {
+        Self { start: self.start.map(|n| 2 * n), end: self.end.map(|n| 2 * n) }
+    }
+
+    /// The cells of the next coarser level that lie wholly in the box.
+    pub fn coarsened(self) -> Self {
+        Self { start: self.start.map(|n| (n + 1) >> 1), end: self.end.map(|n| n >> 1) }
+    }
+
+    /// Whether the point is in the box.
+    pub fn contains(self, index: [i64; 3]) -> bool {
+        (0..3).all(|i| (self.start[i]..self.end[i]).contains(&index[i]))
+    }
+
+    /// The box in halves, and those in halves, until every piece `fits`. Pieces rise along each axis.
+    pub fn halved(self, axis: &impl Fn(Self) -> usize, fits: &impl Fn(Self) -> bool) -> Vec<Self> {
+        let i = axis(self);
+        if fits(self) || self.size()[i] == 1 {
+            return vec![self];
+        }
+        let middle = (self.start[i] + self.end[i]) >> 1;
+        let halves = [self.start[i]..middle, middle..self.end[i]];
+        halves.into_iter().flat_map(|half| self.along(i, half).halved(axis, fits)).collect()
     }
 
     /// Every point, with x running fastest.

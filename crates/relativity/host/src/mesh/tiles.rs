@@ -7,11 +7,14 @@ use relativity_kernels::grid::{TILE_ROWS, TILE_WIDTH, Tile, Tiles};
 
 use super::{Layout, Region};
 
-/// A CPU's task goes up at most this many planes, so that there are enough tasks for many threads.
-const COLUMN: usize = 32;
+/// The fewest planes in a CPU's task. Each task starts by loading a whole stencil's planes.
+const SHORTEST_TASK: usize = 4;
+
+/// Tasks for each worker, which even out their shares.
+const TASKS_PER_WORKER: usize = 6;
 
 /// Fewer points than this are not worth waking another thread for.
-const POINTS_PER_WORKER: usize = 8192;
+const POINTS_PER_WORKER: usize = 2048;
 
 /// Boxes of this rank's patches, cut into tiles.
 pub(crate) struct TileSet {
@@ -19,6 +22,9 @@ pub(crate) struct TileSet {
     table: Buffer<i64>,
     /// Runs of tiles that lie above each other. Each needs only one new plane of the stencil from memory.
     columns: Vec<Range<usize>>,
+    /// The first tile of each box, and the end of the last.
+    boxes: Vec<usize>,
+    points: usize,
     strides: [i64; 3],
 }
 
@@ -30,33 +36,31 @@ pub(crate) struct Span<'a> {
 }
 
 impl TileSet {
-    /// Cuts each box, which is given with the number of its patch. Boxes of one size are cut alike.
-    pub fn new(device: &Device, layout: &Layout, boxes: impl IntoIterator<Item = (usize, Region)>) -> Result<Self> {
-        let (mut tiles, mut columns, mut before) = (vec![], vec![], 0);
-        for (patch, region @ Region { start, end }) in boxes.into_iter().filter(|(_, region)| !region.is_empty()) {
-            let points = region.size()[0];
-            let width = points.div_ceil(points.div_ceil(TILE_WIDTH)).next_multiple_of(8);
-            let steps = [width, TILE_ROWS, COLUMN];
-            let counts = Region::of_size([0, 1, 2].map(|i| region.size()[i].div_ceil(steps[i])));
-            for column in counts.indices() {
-                let [i, j, bottom] = [0, 1, 2].map(|axis| start[axis] + column[axis] * steps[axis] as i64);
-                let (width, rows, first) =
-                    ((end[0] - i).min(steps[0] as i64), (end[1] - j).min(steps[1] as i64), tiles.len());
-                for k in bottom..end[2].min(bottom + COLUMN as i64) {
-                    tiles.push(Tile {
+    /// Cuts each box, which is given with the number of its patch.
+    pub fn new(device: &Device, layout: &Layout, regions: impl IntoIterator<Item = (usize, Region)>) -> Result<Self> {
+        let (mut tiles, mut columns, mut boxes, mut points) = (vec![], vec![], vec![0], 0);
+        for (patch, region @ Region { start, end }) in regions.into_iter().filter(|(_, region)| !region.is_empty()) {
+            let [nx, ny, _] = region.size();
+            let width = nx.div_ceil(nx.div_ceil(TILE_WIDTH)).next_multiple_of(8);
+            for j in (start[1]..end[1]).step_by(TILE_ROWS) {
+                for i in (start[0]..end[0]).step_by(width) {
+                    let first = tiles.len();
+                    tiles.extend((start[2]..end[2]).map(|k| Tile {
                         offset: layout.offset(patch, [i, j, k]) as i64,
-                        width,
-                        rows,
+                        width: (end[0] - i).min(width as i64),
+                        rows: (end[1] - j).min(TILE_ROWS as i64),
                         corner: [i, j, k],
-                        before,
-                    });
-                    before += width * rows;
+                        record: points as i64 + ((k - start[2]) * ny as i64 + j - start[1]) * nx as i64 + i - start[0],
+                        pitch: nx as i64,
+                    }));
+                    columns.push(first..tiles.len());
                 }
-                columns.push(first..tiles.len());
             }
+            boxes.push(tiles.len());
+            points += region.len();
         }
         let table = device.upload(&tiles.iter().flat_map(|tile| tile.words()).collect::<Vec<_>>())?;
-        Ok(Self { tiles, table, columns, strides: layout.strides.map(|stride| stride as i64) })
+        Ok(Self { tiles, table, columns, boxes, points, strides: layout.strides.map(|stride| stride as i64) })
     }
 
     pub fn len(&self) -> usize {
@@ -64,12 +68,12 @@ impl TileSet {
     }
 
     pub fn points(&self) -> usize {
-        self.tiles.last().map_or(0, |last| (last.before + last.width * last.rows) as usize)
+        self.points
     }
 
-    /// All the tiles as one launch.
-    pub fn whole(&self) -> Span<'_> {
-        Span { set: self, range: 0..self.tiles.len() }
+    /// The tiles of some of the boxes as one launch.
+    pub fn of_boxes(&self, boxes: Range<usize>) -> Span<'_> {
+        Span { set: self, range: self.boxes[boxes.start]..self.boxes[boxes.end] }
     }
 
     /// Calls `work` on spans of up to `most` tiles that cover the set, with a worker for each entry of `scratch`.
@@ -80,21 +84,39 @@ impl TileSet {
         scratch: &mut [S],
         work: impl Fn(&Device, &mut S, &Span) -> Result<()> + Sync,
     ) -> Result<()> {
-        let whole = [self.whole().range];
-        let tasks = if device.is_cpu() { &self.columns[..] } else { &whole };
-        let workers = scratch.len().min(self.points().div_ceil(POINTS_PER_WORKER).max(1));
+        let workers = scratch.len().min(self.points.div_ceil(POINTS_PER_WORKER).max(1));
+        let longest = if workers == 1 { self.len() } else { self.len() / (workers * TASKS_PER_WORKER) };
+        let tasks: Vec<Range<usize>> = if device.is_cpu() {
+            let split = |column: &Range<usize>| {
+                chunks(column.clone(), column.len().div_ceil(column.len().div_ceil(longest.max(SHORTEST_TASK))))
+            };
+            self.columns.iter().flat_map(split).collect()
+        } else {
+            chunks(0..self.len(), most).collect()
+        };
         device.for_each_task(tasks.len(), &mut scratch[..workers], |device, scratch, task| {
-            let Range { start, end } = tasks[task];
-            (start..end)
-                .step_by(most)
-                .try_for_each(|first| work(device, scratch, &Span { set: self, range: first..end.min(first + most) }))
+            chunks(tasks[task].clone(), most).try_for_each(|range| work(device, scratch, &Span { set: self, range }))
         })
     }
+
+    /// A sweep whose launches need no scratch memory, and can be as long as they come.
+    pub fn each(&self, device: &Device, work: impl Fn(&Device, &Span) -> Result<()> + Sync) -> Result<()> {
+        self.sweep(device, self.len().max(1), &mut vec![(); device.workers()], |device, (), span| work(device, span))
+    }
+}
+
+fn chunks(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
 }
 
 impl<'a> Span<'a> {
     pub fn len(&self) -> usize {
         self.range.len()
+    }
+
+    /// The record of the span's first point.
+    pub fn first_record(&self) -> i64 {
+        self.set.tiles[self.range.start].record
     }
 
     /// The extent of a launch with one item for each point.

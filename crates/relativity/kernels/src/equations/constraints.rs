@@ -9,7 +9,7 @@ use crate::tensor::{Sym3, Vec3, sum, sum2};
 
 /// H = R + ⅔ K² − Ãᵢⱼ Ãⁱʲ, given W² Rᵢⱼ.
 pub fn hamiltonian(fields: &Fields, geometry: &Geometry, ricci: Sym3) -> Real {
-    geometry.metric_uu.contract(ricci) + 2.0 / 3.0 * fields.k * fields.k - geometry.a_squared()
+    geometry.metric_uu.contract(ricci) + 2.0 / 3.0 * fields.trace().squared() - geometry.a_squared()
 }
 
 /// Mᵢ = γ̃ʲᵏ D̃ₖÃᵢⱼ − 3 Ãʲᵢ ∂ⱼW/W − ⅔ ∂ᵢK.
@@ -20,7 +20,7 @@ pub fn momentum(fields: &Fields, d: &impl Derivatives, geometry: &Geometry) -> V
         let divergence = sum2(|j, k| metric_uu[(j, k)] * d_a[k][(i, j)])
             - sum2(|k, l| christoffel_udd[l][(k, i)] * a_ud[k][l])
             - fields.a.times(*connection)[i];
-        divergence - 3.0 * sum(|j| a_ud[j][i] * d_log_w[j]) - 2.0 / 3.0 * d.first(FIELD.k)[i]
+        divergence - 3.0 * sum(|j| a_ud[j][i] * d_log_w[j]) - 2.0 / 3.0 * d.of_trace()[i]
     })
 }
 

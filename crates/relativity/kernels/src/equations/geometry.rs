@@ -52,6 +52,17 @@ impl Geometry {
         sum2(|i, j| self.a_ud[i][j] * self.a_ud[j][i])
     }
 
+    /// The physical Γᵏᵢⱼ = Γ̃ᵏᵢⱼ − (δᵏᵢ ∂ⱼW + δᵏⱼ ∂ᵢW − γ̃ᵢⱼ ∂ᵏW)/W.
+    pub fn physical_christoffel_udd(&self, metric: Sym3) -> Vec3<Sym3> {
+        let (down, up) = (self.d_log_w, self.metric_uu.times(self.d_log_w));
+        let delta = |i: usize, j: usize| f64::from(i == j);
+        from_fn(|k| {
+            Sym3::from_fn(|i, j| {
+                self.christoffel_udd[k][(i, j)] - delta(k, i) * down[j] - delta(k, j) * down[i] + metric[(i, j)] * up[k]
+            })
+        })
+    }
+
     /// D̃ᵢD̃ⱼ f = ∂ᵢ∂ⱼ f − Γ̃ᵏᵢⱼ ∂ₖf, for a scalar variable.
     fn conformal_hessian(&self, field: usize, d: &impl Derivatives) -> Sym3 {
         let (first, second) = (d.first(field), d.second(field));

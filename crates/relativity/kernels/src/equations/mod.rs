@@ -5,4 +5,6 @@ pub mod bssn;
 pub mod constraints;
 pub mod gauge;
 pub mod geometry;
+pub mod horizon;
 pub mod radiation;
+pub mod weyl;

@@ -11,7 +11,7 @@ pub fn flat() -> Fields<f64> {
     Fields { w: 1.0, metric, lapse: 1.0, ..Fields::from_fn(|_| 0.0) }
 }
 
-/// ∂ₜf = −v (xⁱ∂ᵢf + f − f∞)/r. The lapse, K and W travel at the speed of the slicing, and the rest with light.
+/// ∂ₜf = −v (xⁱ∂ᵢf + f − f∞)/r. The lapse, K̂ and W travel at the speed of the slicing, and the rest with light.
 pub fn rate(field: usize, value: Real, gradient: Vec3, position: Vec3, gauge: &Gauge) -> Real {
     let is_gauge = [FIELD.lapse, FIELD.k, FIELD.w].contains(&field);
     let speed = if is_gauge { (gauge.one_plus_log + gauge.harmonic).sqrt() } else { 1.0.into() };

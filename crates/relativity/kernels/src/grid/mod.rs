@@ -9,22 +9,28 @@
 //! | `rates` | the right-hand side: staged for CPUs, split for GPUs, and at the boundary |
 //! | `update` | a Runge-Kutta stage, and the conversion of initial data |
 //! | `norms` | the constraints and their sums |
-//! | `ghosts` | packing and unpacking ghost points |
+//! | `records` | between the grid and messages, and across mirrors |
+//! | `interpolate` | prolongation and restriction |
+//! | `sample` | the variables and their derivatives at any point, and what is measured there |
 
-mod ghosts;
+mod interpolate;
 mod norms;
 mod rates;
+mod records;
+mod sample;
 mod update;
 
 use std::array::from_fn;
 
-pub use ghosts::{Transfer, pack, unpack};
+pub use interpolate::{Interpolate, Pass, interpolate};
 use kernel::{Array, Index, Input, Output, Value, Window, arguments, item, when};
 pub use norms::{Constraints, NORMS, TileSums, constraints, tile_sums};
 pub use rates::{
     BoundaryRates, Differentiate, GPU_SPLIT, Part, ROWS_PER_ITEM, RatesPart, StagedRates, boundary_rates, derivatives,
     rates_part, staged_rates,
 };
+pub use records::{Blend, Move, Reflect, blend, pack, reflect, unpack};
+pub use sample::{JET, Probe, Sample, on_horizon, on_sphere, sample};
 pub use update::{FromAdm, Update, from_adm, update};
 
 use crate::Real;
@@ -57,17 +63,19 @@ pub struct Tile<I> {
     pub width: I,
     /// Its points along y.
     pub rows: I,
-    /// Its first point's indices in the whole grid.
+    /// Its first point's indices on its level.
     pub corner: [I; 3],
-    /// The points in the tiles before it.
-    pub before: I,
+    /// Its first point's record, when the boxes of its table are stored as records with x running fastest.
+    pub record: I,
+    /// The records from one of its rows to the next.
+    pub pitch: I,
 }
 
 impl<I> Tile<I> {
-    /// The record as it is stored.
-    pub fn words(self) -> [I; 7] {
+    /// The entry as it is stored.
+    pub fn words(self) -> [I; 8] {
         let [i, j, k] = self.corner;
-        [self.offset, self.width, self.rows, i, j, k, self.before]
+        [self.offset, self.width, self.rows, i, j, k, self.record, self.pitch]
     }
 }
 
@@ -81,13 +89,21 @@ arguments! {
         /// The distance from one row to the next, from one plane to the next, and from one variable to the next.
         strides: [Value<i64>; 3],
     }
+
+    /// Where a level's points are.
+    pub struct Frame {
+        /// The coordinates of the point (0, 0, 0).
+        origin: [Value<f64>; 3],
+        /// h.
+        spacing: Value<f64>,
+    }
 }
 
 impl Tiles {
     /// Tile number `n` of the launch.
     fn tile(&self, n: Index) -> Tile<Index> {
-        let [offset, width, rows, i, j, k, before] = self.table.record(self.first + n);
-        Tile { offset, width, rows, corner: [i, j, k], before }
+        let [offset, width, rows, i, j, k, record, pitch] = self.table.record(self.first + n);
+        Tile { offset, width, rows, corner: [i, j, k], record, pitch }
     }
 
     /// Runs `body` if tile number `n` has a point at item 0 in row `y`.
@@ -148,8 +164,11 @@ impl Site {
         self.slots(slab, RATE_SLOTS)
     }
 
-    /// The coordinates, given those of the grid's point (0, 0, 0).
-    fn position(self, origin: [Real; 3], spacing: Real) -> [Real; 3] {
+    fn record(self) -> Index {
+        self.tile.record + self.y * self.tile.pitch + self.x
+    }
+
+    fn position(self, &Frame { origin, spacing }: &Frame) -> [Real; 3] {
         let within = [self.x, self.y, 0.into()];
         from_fn(|i| origin[i] + spacing * (self.tile.corner[i] + within[i]).cast::<f64>())
     }

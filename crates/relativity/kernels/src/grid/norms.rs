@@ -8,10 +8,9 @@ use super::{Site, Tiles};
 use crate::Real;
 use crate::equations::constraints;
 use crate::equations::geometry::Geometry;
-use crate::tensor::dot;
 
-/// The sums of a tile: H², |M|², |G|², and the points counted.
-pub const NORMS: usize = 4;
+/// The sums of a tile: the squares of H and of the components of Mᵢ and Gⁱ, and the points counted.
+pub const NORMS: usize = 8;
 
 /// Points with a smaller W are left out. They lie inside a horizon, where W is ¼ at first and then grows.
 const INSIDE: f64 = 0.25;
@@ -53,8 +52,8 @@ pub fn constraints() -> Definition<Constraints> {
             );
             let (momentum, connection) =
                 (constraints::momentum(&fields, &d, &geometry), constraints::connection(&fields, &geometry));
-            let squares: [Real; NORMS] =
-                [hamiltonian.squared(), dot(momentum, momentum), dot(connection, connection), 1.0.into()];
+            let all = [&[hamiltonian][..], &momentum, &connection, &[1.0.into()]].concat();
+            let squares = all.into_iter().map(Real::squared);
             (0..)
                 .zip(squares)
                 .for_each(|(slot, term)| site.rates(terms).set([slot], fields.w.lt(INSIDE).select(Real::zero(), term)));

@@ -8,8 +8,9 @@ use std::array::from_fn;
 
 use kernel::{Definition, Input, Output, Value, Window, arguments, item, when};
 
-use super::{DERIVATIVE_SLOTS, PITCH, SLOTS_PER_FIELD, Site, Tiles};
+use super::{DERIVATIVE_SLOTS, Frame, PITCH, SLOTS_PER_FIELD, Site, Tiles};
 use crate::Real;
+use crate::equations::bssn::Equations;
 use crate::equations::gauge::Gauge;
 use crate::equations::geometry::Geometry;
 use crate::equations::{bssn, radiation};
@@ -40,8 +41,10 @@ arguments! {
         grid: Input<f64>,
         /// The slab of their derivatives.
         derivatives: Input<f64>,
-        /// The gauge.
-        gauge: Gauge,
+        /// Where the points are.
+        frame: Frame,
+        /// The constants of the equations.
+        equations: Equations,
         /// The slab of rates.
         rates: Output<f64>,
     }
@@ -54,8 +57,10 @@ arguments! {
         grid: Input<f64>,
         /// The spacing and the dissipation.
         differences: Differences,
-        /// The gauge.
-        gauge: Gauge,
+        /// Where the points are.
+        frame: Frame,
+        /// The constants of the equations.
+        equations: Equations,
         /// The slab of rates.
         rates: Output<f64>,
     }
@@ -66,11 +71,9 @@ arguments! {
         tiles: Tiles,
         /// The variables.
         grid: Input<f64>,
-        /// The coordinates of the grid's point (0, 0, 0), from the centre of the waves.
-        origin: [Value<f64>; 3],
-        /// h.
-        spacing: Value<f64>,
-        /// The gauge.
+        /// Where the points are.
+        frame: Frame,
+        /// The gauge, which sets the speed of some waves.
         gauge: Gauge,
         /// The slab of rates.
         rates: Output<f64>,
@@ -123,6 +126,12 @@ pub fn derivatives(order: Order) -> Definition<Differentiate> {
     })
 }
 
+/// The derivatives that a right-hand side needs.
+trait Transport: Derivatives {
+    /// βⁱ∂ᵢ of a variable, with its numerical dissipation.
+    fn transport(&self, field: usize) -> Real;
+}
+
 /// Derivatives that are loaded from a slab.
 pub(super) struct Staged(Window<f64, 1>);
 
@@ -144,7 +153,9 @@ impl Derivatives for Staged {
     fn second(&self, field: usize) -> Sym3 {
         Sym3(from_fn(|n| self.slot(field, 4 + n)))
     }
+}
 
+impl Transport for Staged {
     fn transport(&self, field: usize) -> Real {
         self.slot(field, 0)
     }
@@ -176,7 +187,9 @@ impl Derivatives for Computed<'_> {
     fn second(&self, field: usize) -> Sym3 {
         self.stencil(field).second()
     }
+}
 
+impl Transport for Computed<'_> {
     fn transport(&self, field: usize) -> Real {
         self.stencil(field).transport(self.shift)
     }
@@ -193,9 +206,9 @@ pub enum Part {
     Ricci,
     /// All the rates, given that.
     AfterRicci,
-    /// The rates of Ãᵢⱼ and K, given that.
+    /// The rates of Ãᵢⱼ, K̂ and Θ, given that.
     Curvature,
-    /// The rates of Γ̃ⁱ and Bⁱ.
+    /// The rates of Γ̃ⁱ.
     Connection,
     /// The rates of W, γ̃ᵢⱼ, α and βⁱ.
     Metric,
@@ -210,14 +223,14 @@ impl Part {
         match self {
             Self::Whole | Self::AfterRicci => (0..FIELDS).collect(),
             Self::Laplacian | Self::Ricci => vec![],
-            Self::Curvature => [&FIELD.a.0[..], &[FIELD.k]].concat(),
-            Self::Connection => [FIELD.connection, FIELD.driver].concat(),
+            Self::Curvature => [&FIELD.a.0[..], &[FIELD.k, FIELD.theta]].concat(),
+            Self::Connection => FIELD.connection.into(),
             Self::Metric => (0..FIELD.k).collect(),
         }
     }
 
     /// Records the whole right-hand side, and stores this share. The recorder drops what that does not need.
-    fn record(self, fields: &Fields, d: &impl Derivatives, gauge: &Gauge, slots: Window<f64, 1, true>) {
+    fn record(self, fields: &Fields, d: &impl Transport, x: Vec3, equations: &Equations, slots: Window<f64, 1, true>) {
         let geometry = Geometry::new(fields, d);
         let spare = Sym3(from_fn(|n| [(FIELDS + n) as i64]));
         // A tensor that `maker` leaves in the spare slots for later parts.
@@ -229,7 +242,7 @@ impl Part {
         };
         let laplacian = handed_on(Self::Laplacian, geometry.metric_laplacian(d));
         let ricci = handed_on(Self::Ricci, geometry.ricci(fields, laplacian, d));
-        let rates = bssn::rates(fields, d, &geometry, ricci, gauge).to_array();
+        let rates = bssn::rates(fields, d, &geometry, ricci, x, equations).to_array();
         for field in self.fields() {
             slots.set([field as i64], rates[field] + d.transport(field));
         }
@@ -238,35 +251,41 @@ impl Part {
 
 /// The right-hand side from a slab of derivatives.
 pub fn staged_rates() -> Definition<StagedRates> {
-    Definition::map("bssn_staged", |StagedRates { tiles, grid, derivatives, gauge, rates }: StagedRates| {
+    Definition::map("rates_staged", |StagedRates { tiles, grid, derivatives, frame, equations, rates }: StagedRates| {
         tiles.at_point(|site| {
-            Part::Whole.record(&site.read(grid), &Staged::new(site, derivatives), &gauge, site.rates(rates))
+            Part::Whole.record(
+                &site.read(grid),
+                &Staged::new(site, derivatives),
+                site.position(&frame),
+                &equations,
+                site.rates(rates),
+            )
         });
     })
 }
 
 /// A part of the right-hand side, with its own derivatives.
 pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
-    let name = format!("bssn_{part:?}_{}", order.get()).to_lowercase();
-    Definition::map(name, move |RatesPart { tiles, grid, differences, gauge, rates }: RatesPart| {
+    let name = format!("rates_{part:?}_{}", order.get()).to_lowercase();
+    Definition::map(name, move |RatesPart { tiles, grid, differences, frame, equations, rates }: RatesPart| {
         tiles.at_point(|site| {
             let values = site.around(grid, order.reach());
             let fields = Fields::from_fn(|field| values.get([field as i64, 0, 0, 0]));
             let d = Computed { order, differences: &differences, values, shift: fields.shift };
-            part.record(&fields, &d, &gauge, site.rates(rates));
+            part.record(&fields, &d, site.position(&frame), &equations, site.rates(rates));
         });
     })
 }
 
 /// The rates in the layers beyond the outer boundary. The grid must have two planes of room beyond those.
 pub fn boundary_rates() -> Definition<BoundaryRates> {
-    Definition::map("boundary_rates", |BoundaryRates { tiles, grid, origin, spacing, gauge, rates }: BoundaryRates| {
+    Definition::map("boundary_rates", |BoundaryRates { tiles, grid, frame, gauge, rates }: BoundaryRates| {
         tiles.at_point(|site| {
-            let (values, position) = (site.around(grid, 2), site.position(origin, spacing));
+            let (values, position) = (site.around(grid, 2), site.position(&frame));
             for field in 0..FIELDS {
                 grid.prefetch(site.offset() + field as i64 * site.strides[2] + 3 * site.strides[1]);
                 let at = |[x, y, z]: [i64; 3]| values.get([field as i64, x, y, z]);
-                let gradient = inward_gradient(at, position, 1.0 / spacing);
+                let gradient = inward_gradient(at, position, 1.0 / frame.spacing);
                 site.rates(rates).set([field as i64], radiation::rate(field, at([0; 3]), gradient, position, &gauge));
             }
         });

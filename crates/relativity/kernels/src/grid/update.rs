@@ -20,13 +20,13 @@ arguments! {
         step: Value<f64>,
         /// The next stage.
         next: Output<f64>,
-        /// The running sum grows by `weight · k`. With a weight of 0 it is left alone.
+        /// The running sum grows by `weight · k`. A weight of 0 marks the last stage.
         weight: Value<f64>,
         /// 1 if the running sum starts from `base`.
         restart: Value<i32>,
         /// The running sum.
         sum: Output<f64>,
-        /// Counts the points whose next stage is not finite.
+        /// Counts the points that are not finite after the last stage.
         failures: Output<i32>,
     }
 
@@ -47,15 +47,17 @@ pub fn update() -> Definition<Update> {
                 let (from, rates) = (from.to_array(), site.rates(args.rates));
                 Fields::from_fn(|field| from[field] + interval * rates.get([field as i64]))
             };
-            let (base, restarts) = (site.read(args.base), args.restart.equals(1));
+            let (base, restarts, is_last) = (site.read(args.base), args.restart.equals(1), args.weight.equals(0.0));
             when(restarts, || site.write(args.sum, advanced(base, args.weight)));
-            when(!restarts & !args.weight.equals(0.0), || {
-                site.write(args.sum, advanced(site.read(args.sum), args.weight))
+            when(!restarts & !is_last, || site.write(args.sum, advanced(site.read(args.sum), args.weight)));
+            // The inner stages must stay linear in the rates, since a finer level's edge is rebuilt from them.
+            when(!is_last, || site.write(args.next, advanced(base, args.step)));
+            when(is_last, || {
+                let next = bssn::normalised(advanced(base, args.step));
+                site.write(args.next, next);
+                let is_finite = next.to_array().into_iter().sum::<Real>().abs().lt(f64::INFINITY);
+                when(!is_finite, || _ = args.failures.atomic_add(0.into(), 1.into()));
             });
-            let next = bssn::normalised(advanced(base, args.step));
-            site.write(args.next, next);
-            let is_finite = next.to_array().into_iter().sum::<Real>().abs().lt(f64::INFINITY);
-            when(!is_finite, || _ = args.failures.atomic_add(0.into(), 1.into()));
         });
     })
 }

@@ -24,7 +24,7 @@ fn evolve(device: &Device, order: Order) -> Result<Vec<f64>> {
     let grid =
         Grid { pieces: [1, 2, 1], ..Grid::new([side; 3], 0.25, Boundary::Radiative).mirrored([true, false, true]) };
     let scheme =
-        Scheme { formulation: Formulation::Z4c, slow_start: 20.0, eta: 0.2, ..Scheme::moving_punctures(order) };
+        Scheme { formulation: Formulation::Z4c,  eta: 0.2, ..Scheme::moving_punctures(order) };
     let design = Design {
         refinement: Refinement(vec![Rung { fixed: [0.75; 3], ..Rung::default() }]),
         ..Design::uniform(grid, scheme)

@@ -88,7 +88,7 @@ pub struct Scheme {
     pub kappa: f64,
     /// The order of the finite differences.
     pub order: Order,
-    /// The strength σ of the Kreiss-Oliger dissipation.
+    /// The strength σ of the Kreiss-Oliger dissipation, where W is 1.
     pub dissipation: f64,
     /// How refined levels get their ghost points.
     pub edges: Edges,
@@ -111,10 +111,10 @@ impl Scheme {
             formulation: Formulation::Bssn,
             kappa: 0.02,
             order,
-            dissipation: 0.1,
+            dissipation: 0.3,
             edges: Edges::DenseOutput,
             slicing: Slicing::OnePlusLog,
-            slow_start: 0.0,
+            slow_start: 20.0,
             shift: Shift::GammaDriver,
             eta: 1.0,
             eta_at_holes: 0.5,
@@ -123,7 +123,7 @@ impl Scheme {
 
     /// Harmonic slicing and no shift, in which the test waves are exact.
     pub fn harmonic(order: Order) -> Self {
-        Self { slicing: Slicing::Harmonic, shift: Shift::Frozen, ..Self::moving_punctures(order) }
+        Self { dissipation: 0.1, slicing: Slicing::Harmonic, slow_start: 0.0, shift: Shift::Frozen, ..Self::moving_punctures(order) }
     }
 
     /// The rate at which a slow start holds the lapse to W. For 20 M it is Etienne's 0.6/M at first.

@@ -158,7 +158,7 @@ pub struct EvolutionSettings {
     pub initial_lapse: Lapse,
     /// The default is harmonic for a wave and 1+log for holes.
     pub slicing: Option<Slicing>,
-    /// The time for which the lapse is held near W at first.
+    /// The time for which the lapse is held near W at first. The default for holes is 20 times their mass.
     pub slow_start: Option<NonNegative>,
     /// The default is frozen for a wave and the Gamma-driver for holes.
     pub shift: Option<Shift>,

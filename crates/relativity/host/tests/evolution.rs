@@ -34,7 +34,7 @@ fn binary() -> [Puncture; 2] {
 }
 
 fn usual() -> Scheme {
-    Scheme::moving_punctures(Order::default())
+    Scheme { slow_start: 0.0, ..Scheme::moving_punctures(Order::default()) }
 }
 
 #[test]

@@ -123,16 +123,17 @@ impl<F: Fn([i64; 3]) -> Real> Stencil<'_, F> {
         .map(Real::rounded)
     }
 
-    /// βⁱ∂ᵢf with stencils moved one point towards the shift, plus σ (−1)^(p/2) (h/2)^(p+2)/h ∂ᵢ^(p+2) f.
+    /// βⁱ∂ᵢf with stencils moved one point towards the shift, plus σ W (−1)^(p/2) (h/2)^(p+2)/h ∂ᵢ^(p+2) f.
     ///
     /// The even part of the moved stencil is a multiple of the dissipation's, so the two share one sum, and the
-    /// direction of the shift enters only through its size.
-    pub fn transport(&self, shift: Vec3) -> Real {
+    /// direction of the shift enters only through its size. The factor W spares the punctures, where dissipation
+    /// wears a hole's spin away (Etienne, arXiv:2404.01137).
+    pub fn transport(&self, shift: Vec3, w: Real) -> Real {
         let reach = self.order.reach();
         let moved = |k: i64| weight(2 - reach..=reach, k, 1);
         let even_weight = |k: i64| 0.5 * (moved(k) + moved(-k));
-        let dissipation =
-            self.differences.dissipation * (DENOMINATOR / even_weight(reach).abs() / 4.0_f64.powi(reach as i32));
+        let unit_strength = DENOMINATOR / even_weight(reach).abs() / 4.0_f64.powi(reach as i32);
+        let dissipation = self.differences.dissipation * unit_strength * w;
         let terms = (0..3).flat_map(|i| {
             [
                 shift[i] * odd(reach, |k| 0.5 * (moved(k) - moved(-k)), self.along(i)),
@@ -168,7 +169,7 @@ mod tests {
             let weight = |k: i64| {
                 let spike = |[x, ..]: [i64; 3]| Real::from(f64::from(x == sign * k));
                 let shift = [sign as f64, 0.0, 0.0].map(Real::from);
-                (12.0 * stencil(Order(4), &differences, spike).transport(shift).constant().unwrap()).round()
+                (12.0 * stencil(Order(4), &differences, spike).transport(shift, 1.0.into()).constant().unwrap()).round()
             };
             assert_eq!([-3, -2, -1, 0, 1, 2, 3].map(weight), [0.0, 0.0, -3.0, -10.0, 18.0, -6.0, 1.0]);
         }
@@ -179,7 +180,7 @@ mod tests {
         let differences = Differences { inverse_spacing: 4.0.into(), dissipation: 0.3.into() };
         for order in Order::ALL {
             let zigzag = |[_, y, _]: [i64; 3]| Real::from(if y % 2 == 0 { 1.0 } else { -1.0 });
-            let rate = stencil(order, &differences, zigzag).transport([Real::zero(); 3]).constant().unwrap();
+            let rate = stencil(order, &differences, zigzag).transport([Real::zero(); 3], 1.0.into()).constant().unwrap();
             assert!((rate + 1.2).abs() < 1e-13, "{order:?}: {rate}");
         }
     }

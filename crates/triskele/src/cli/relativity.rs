@@ -67,7 +67,7 @@ pub enum Target {
 
 #[derive(Args)]
 pub struct Choices {
-    /// The degree of the extrapolation in 1/R. The default is 2, or less with few spheres. 0 takes the outermost.
+    /// Fit a polynomial of this degree in 1/R to all spheres. The default is perturbation theory on the outermost.
     #[arg(long, value_name = "N")]
     degree: Option<usize>,
     /// The strain's cutoff frequency for |m| = 2. The default is ¾ of the waves' first frequency.

@@ -217,6 +217,7 @@ pub fn import_amss(path: &Path) -> Result<Imported> {
     let remarks: String = not_honoured.iter().map(|remark| format!("#   {remark}\n")).collect();
     let run_file = format!(
         "# Imported from AMSS-NCKU, whose equations, order and gauge are chosen when it is compiled. These are its usual ones.\n\
+         # Dissipation here falls with W towards a puncture, and there it does not.\n\
          # Not honoured:\n{remarks}problem = \"relativity\"\n{holes}\n\
          [evolution]\nformulation = \"bssn\"\norder = 4\ndissipation = {dissipation:?}\nslow_start = 0\neta = 2\neta_at_holes = 0\n\n\
          [time]\nend = {end:?}\ncourant = {courant:?}\nlongest_step = {longest:?}\n\n\

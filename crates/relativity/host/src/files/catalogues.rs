@@ -25,9 +25,13 @@ pub(super) fn sxs(run: &RunFolder, waveform: &Waveform, report: &Report) -> Tree
     ["FrameType", "DataType", "RIsScaledOut", "MIsScaledOut"]
         .into_iter()
         .for_each(|name| group.add(name, Node::Integer(1)));
+    let method = report.limits.degree.map_or("perturbative".into(), |degree| format!("polynomial of degree {degree}"));
+    group.add("Extrapolation", Node::Text(method));
     let name = match report.limits.degree {
-        0 => "OutermostExtraction.dir".into(),
-        degree => format!("Extrapolated_N{degree}.dir"),
+        Some(0) => "OutermostExtraction.dir".into(),
+        Some(degree) => format!("Extrapolated_N{degree}.dir"),
+        // Readers look for this name first. The attribute says how the limit was taken.
+        None => "Extrapolated_N2.dir".into(),
     };
     Tree::from_iter([(name, Node::Group(group))])
 }

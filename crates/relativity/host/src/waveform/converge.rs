@@ -1,4 +1,4 @@
-//! Runs of one binary at several resolutions, compared by their (2, 2) mode on the outermost sphere.
+//! Runs of one binary at several resolutions, compared by their main mode on the outermost sphere.
 
 use std::path::PathBuf;
 
@@ -41,11 +41,11 @@ pub struct Convergence {
 
 /// Compares two or more runs.
 pub fn converge(folders: &[PathBuf]) -> Result<Convergence> {
-    let mut runs = vec![];
+    let (mut runs, mut order) = (vec![], None);
     for path in folders {
         let run = RunFolder::open(path)?;
         let mut sphere = run.spheres()?.pop().expect("a table has a sphere");
-        runs.push((run, sphere.radius, sphere.modes.swap_remove(mode_index(2, 2))));
+        runs.push((run, sphere.radius, sphere.modes.swap_remove(mode_index(2, *order.get_or_insert(sphere.main_order())))));
     }
     runs.sort_by(|a, b| b.0.start.finest_spacing.total_cmp(&a.0.start.finest_spacing));
     let spacings: Vec<f64> = runs.iter().map(|(run, ..)| run.start.finest_spacing).collect();

@@ -53,7 +53,25 @@ pub(super) fn areal_and_tortoise(radius: f64, mass: f64) -> (f64, f64) {
     (areal, areal + 2.0 * mass * (0.5 * areal / mass - 1.0).ln())
 }
 
-/// R ψ₄ at each retarded time, fitted by a polynomial of this degree in 1/R and taken to 0. Degree 0 is the outermost sphere.
+/// The cutoff frequency of a mode, given that for |m| = 2. It is in proportion to |m|, with m = 0 as m = 1.
+fn cutoff_of(m: i32, cutoff: f64) -> f64 {
+    0.5 * cutoff * f64::from(m.abs().max(1))
+}
+
+/// The limit of R ψ₄ from one sphere, by Nakano's perturbation theory (arXiv:1503.00718), which errs by terms in 1/R²:
+/// (1 − 2M/R) [R ψ₄ − (l − 1)(l + 2)/2R ∫ R ψ₄ dt].
+pub fn corrected(sphere: &Sphere, mass: f64, cutoff: f64) -> Vec<Series> {
+    let (areal, _) = areal_and_tortoise(sphere.radius, mass);
+    let correct = |((l, m), mode): ((i32, i32), Series)| {
+        let ([integral, _], share) = (mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass), f64::from((l - 1) * (l + 2)) / (2.0 * areal));
+        let values = mode.values.iter().zip(integral.values).map(|(value, integral)| (1.0 - 2.0 * mass / areal) * (value - share * integral));
+        Series { values: values.collect(), ..mode }
+    };
+    labels(sphere.modes.len()).zip(extrapolated(std::slice::from_ref(sphere), mass, 0)).map(correct).collect()
+}
+
+/// R ψ₄ at each retarded time, fitted by a polynomial of this degree in 1/R and taken to 0. Degree 0 is the outermost
+/// sphere. The fit multiplies any noise on the spheres, tenfold at degree 2 with radii from R to 2R.
 pub fn extrapolated(spheres: &[Sphere], mass: f64, degree: usize) -> Vec<Series> {
     let (areal, delays): (Vec<f64>, Vec<f64>) =
         spheres.iter().map(|sphere| areal_and_tortoise(sphere.radius, mass)).unzip();
@@ -78,10 +96,10 @@ pub fn extrapolated(spheres: &[Sphere], mass: f64, degree: usize) -> Vec<Series>
 }
 
 impl Waveform {
-    /// Integrates ψ₄. `cutoff` is the frequency for |m| = 2; the others' is in proportion, with m = 0 as m = 1.
+    /// Integrates ψ₄. `cutoff` is the frequency for |m| = 2.
     pub fn new(psi4: Vec<Series>, cutoff: f64, mass: f64) -> Self {
         let integrate = |((_, m), mode): ((i32, i32), &Series)| {
-            mode.integrals(0.5 * cutoff * f64::from(m.abs().max(1)), 0.5 * LEAD * mass).into()
+            mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass).into()
         };
         let (news, strain) = labels(psi4.len()).zip(&psi4).map(integrate).unzip();
         Self { psi4, news, strain }

@@ -19,7 +19,7 @@ use std::f64::consts::TAU;
 pub use converge::{Comparison, Convergence, converge};
 pub use eccentricity::{Eccentricity, eccentricity};
 pub(crate) use infinity::labels;
-pub use infinity::{Radiated, Waveform, extrapolated, mode_index};
+pub use infinity::{Radiated, Waveform, corrected, extrapolated, mode_index};
 use job::{Error, Result};
 pub use output::{RunFolder, Sphere};
 use serde::Serialize;
@@ -42,7 +42,7 @@ const RINGING_PER_DEGREE: f64 = 0.27;
 /// How ψ₄ is turned into a waveform. The defaults suit the run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// The degree of the extrapolation in 1/R. The default is 2, or less if there are few spheres.
+    /// The degree of a fit in 1/R to all the spheres. The default is perturbation theory on the outermost.
     pub degree: Option<usize>,
     /// The strain's cutoff frequency for |m| = 2. The default is ¾ of the waves' first frequency.
     pub cutoff: Option<f64>,
@@ -53,7 +53,7 @@ pub struct Options {
 pub struct Estimate {
     /// The result.
     pub value: f64,
-    /// The change with one degree less in the extrapolation. With one sphere there is none to compare.
+    /// The change when the extrapolation takes the innermost sphere for the outermost, or a fit has one degree less.
     pub extrapolation_error: Option<f64>,
     /// The change with a cutoff a quarter lower.
     pub cutoff_error: f64,
@@ -62,9 +62,10 @@ pub struct Estimate {
 /// What limits a waveform.
 #[derive(Clone, Debug, Serialize)]
 pub struct Limits {
-    /// The degree of the extrapolation.
-    pub degree: usize,
-    /// The change in ψ₄²² with one degree less, over its size, in the root mean square.
+    /// The degree of the fit in 1/R, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub degree: Option<usize>,
+    /// The change in the main mode of ψ₄ with the poorer extrapolation, over its size, in the root mean square.
     pub extrapolation_error: Option<f64>,
     /// The cutoff frequency for |m| = 2.
     pub cutoff: f64,
@@ -76,7 +77,7 @@ pub struct Limits {
     pub boundary_arrival: f64,
     /// When the first waves come back to it from there.
     pub reflection_arrival: f64,
-    /// ψ₄²² at the end over its peak. The totals are complete only if this is small.
+    /// The main mode at the end over its peak. The totals are complete only if this is small.
     pub last_amplitude: f64,
 }
 
@@ -93,11 +94,13 @@ pub struct Report {
     pub angular_momentum_vector: Vector,
     /// The kick as a vector.
     pub kick_vector: Vector,
-    /// The retarded time of the peak of ψ₄²².
+    /// The (l, m) of the main mode of ψ₄: the loudest with l = 2 and m ≥ 0.
+    pub main_mode: (i32, i32),
+    /// The retarded time of its peak.
     pub peak_time: f64,
     /// Its size there, times the distance.
     pub peak_amplitude: f64,
-    /// The real and imaginary frequency of ψ₄²² on the outermost sphere, from 20 to 50 masses after its peak.
+    /// The real and imaginary frequency of the main mode on the outermost sphere, from 20 to 50 masses after its peak.
     pub ringdown: Option<[f64; 2]>,
     /// The orbit's eccentricity, if there are enough orbits.
     pub orbit: Option<Eccentricity>,
@@ -132,10 +135,10 @@ pub fn orbit(run: &RunFolder) -> Result<Option<Eccentricity>> {
 
 /// The waveform of a run, and what it shows.
 pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> {
-    let (spheres, start, main) = (run.spheres()?, &run.start, mode_index(2, 2));
+    let (spheres, start, degree) = (run.spheres()?, &run.start, options.degree);
     let (mass, outermost) = (start.adm_mass, spheres.last().expect("a table has a sphere"));
-    let degree = options.degree.unwrap_or((spheres.len() - 1).min(2));
-    if degree >= spheres.len() {
+    let (main_order, main) = (outermost.main_order(), mode_index(2, outermost.main_order()));
+    if let Some(degree) = degree.filter(|&degree| degree >= spheres.len()) {
         return Err(Error::input(format!("degree {degree} needs more spheres than the run's {}", spheres.len())));
     }
     let duration = outermost.modes[0].span().end - infinity::areal_and_tortoise(outermost.radius, mass).1;
@@ -144,10 +147,16 @@ pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> 
         return Err(Error::input(message).fix("let the run go on for longer"));
     }
     let cutoff = options.cutoff.unwrap_or(usual_cutoff(start, duration));
-    let waveform = Waveform::new(extrapolated(&spheres, mass, degree), cutoff, mass);
-    let simpler = degree.checked_sub(1).map(|degree| Waveform::new(extrapolated(&spheres, mass, degree), cutoff, mass));
-    let (radiated, deeper) =
-        (waveform.radiated(), Waveform::new(waveform.psi4.clone(), 0.75 * cutoff, mass).radiated());
+    let build = |spheres: &[Sphere], degree: Option<usize>, cutoff: f64| {
+        let psi4 = degree.map_or_else(|| corrected(&spheres[spheres.len() - 1], mass, cutoff), |degree| extrapolated(spheres, mass, degree));
+        Waveform::new(psi4, cutoff, mass)
+    };
+    let waveform = build(&spheres, degree, cutoff);
+    let simpler = match degree {
+        None => (spheres.len() > 1).then(|| build(&spheres[..1], None, cutoff)),
+        Some(degree) => degree.checked_sub(1).map(|lower| build(&spheres, Some(lower), cutoff)),
+    };
+    let (radiated, deeper) = (waveform.radiated(), build(&spheres, degree, 0.75 * cutoff).radiated());
     let lower = simpler.as_ref().map(Waveform::radiated);
     let estimate = |vector: &dyn Fn(&Radiated) -> Vector| Estimate {
         value: length(vector(&radiated)),
@@ -159,8 +168,8 @@ pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> 
     let (psi4, near) = (&waveform.psi4[main], &outermost.modes[main]);
     let (peak_time, peak_amplitude) = (psi4.peak(), psi4.at(psi4.peak()).norm());
     let difference = |simpler: Waveform| {
-        let squares =
-            psi4.values.iter().zip(&simpler.psi4[main].values).map(|(a, b)| [(a - b).norm_sqr(), a.norm_sqr()]);
+        let other = |n: usize| simpler.psi4[main].at(psi4.time(n));
+        let squares = psi4.values.iter().enumerate().map(|(n, value)| [(value - other(n)).norm_sqr(), value.norm_sqr()]);
         let [apart, whole] = squares.fold([0.0; 2], |sums, terms| [sums[0] + terms[0], sums[1] + terms[1]]);
         (apart / whole).sqrt()
     };
@@ -172,6 +181,7 @@ pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> 
         kick: estimate(&kick),
         angular_momentum_vector: radiated.angular_momentum,
         kick_vector: kick(&radiated),
+        main_mode: (2, main_order),
         peak_time,
         peak_amplitude,
         ringdown: near.ringing(near.peak() + 20.0 * mass..near.peak() + 50.0 * mass).map(|omega| [omega.re, omega.im]),

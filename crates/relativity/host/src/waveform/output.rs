@@ -6,7 +6,7 @@ use job::table::Numbers;
 use job::{Error, Result, read_text};
 use num_complex::Complex64;
 
-use super::Series;
+use super::{Series, mode_index};
 use crate::run::Start;
 
 /// The folder of a run with holes.
@@ -25,6 +25,14 @@ pub struct Sphere {
     pub radius: f64,
     /// The modes from l = 2 on, with m rising within each l.
     pub modes: Vec<Series>,
+}
+
+impl Sphere {
+    /// The m of the loudest mode with l = 2 and m ≥ 0.
+    pub fn main_order(&self) -> i32 {
+        let power = |m: i32| self.modes[mode_index(2, m)].values.iter().map(Complex64::norm_sqr).sum::<f64>();
+        (0..=2).max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(2)
+    }
 }
 
 impl RunFolder {

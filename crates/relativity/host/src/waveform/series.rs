@@ -84,13 +84,17 @@ impl Series {
         self.values.iter().scan(0.0, unwrap).collect()
     }
 
-    /// The ω of the e^(−iωt) that fits best over `span`, if the series covers that.
+    /// The ω of the e^(−iωt) that fits best over `span`, if the series covers that and is within 20% of such a form.
     pub fn ringing(&self, span: Range<f64>) -> Option<Complex64> {
-        let part = (span.end <= self.span().end).then(|| Self::from_fn(span, self.step, |time| self.at(time)))?;
-        let slope = |values: Vec<f64>| least_squares(&values, 2, |n, k| (n as f64 * self.step).powi(k as i32)).0[1];
-        (part.values.len() > 2).then(|| {
-            Complex64::new(-slope(part.phases()), slope(part.values.iter().map(|value| value.norm().ln()).collect()))
-        })
+        let part = Self::from_fn(span.clone(), self.step, |time| self.at(time));
+        let slope = |values: Vec<f64>| {
+            let (line, squares) = least_squares(&values, 2, |n, k| (n as f64 * self.step).powi(k as i32));
+            (squares < 0.04 * values.len() as f64).then_some(line[1])
+        };
+        if span.end > self.span().end || part.values.len() < 3 {
+            return None;
+        }
+        Some(Complex64::new(-slope(part.phases())?, slope(part.values.iter().map(|value| value.norm().ln()).collect())?))
     }
 
     /// The first and the second integral by Reisswig and Pollney's fixed frequency (arXiv:1006.1632): what lies below

@@ -94,7 +94,7 @@ pub fn derivatives(order: Order) -> Definition<Differentiate> {
             let values = args
                 .grid
                 .window(here, [(1.into(), -reach..=reach), (row, -reach..=reach + last), (plane, -reach..=reach)]);
-            let shift = args.grid.window(site.offset(), [(stride, 0..=FIELDS as i64 - 1), (row, 0..=last)]);
+            let centre = args.grid.window(site.offset(), [(stride, 0..=FIELDS as i64 - 1), (row, 0..=last)]);
             let slots = args.derivatives.window(
                 site.slot(DERIVATIVE_SLOTS, field * SLOTS_PER_FIELD as i64),
                 [
@@ -111,7 +111,10 @@ pub fn derivatives(order: Order) -> Definition<Differentiate> {
                 (0..=last)
                     .for_each(|j| (first..).zip(results(j)).for_each(|(slot, value)| slots.set([slot, j], value)));
             };
-            let transport = |j: i64| vec![stencil(j).transport(FIELD.shift.map(|field| shift.get([field as i64, j])))];
+            let transport = |j: i64| {
+                let fields = Fields::from_fn(|field| centre.get([field as i64, j]));
+                vec![stencil(j).transport(fields.shift, fields.w)]
+            };
 
             // The next tile up will want one more plane from memory, and of the rows beside it the next plane, or the
             // farthest that a mixed derivative reaches.
@@ -166,7 +169,7 @@ struct Computed<'a> {
     order: Order,
     differences: &'a Differences,
     values: Window<f64, 4>,
-    shift: Vec3,
+    fields: &'a Fields,
 }
 
 impl Computed<'_> {
@@ -191,7 +194,7 @@ impl Derivatives for Computed<'_> {
 
 impl Transport for Computed<'_> {
     fn transport(&self, field: usize) -> Real {
-        self.stencil(field).transport(self.shift)
+        self.stencil(field).transport(self.fields.shift, self.fields.w)
     }
 }
 
@@ -271,7 +274,7 @@ pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
         tiles.at_point(|site| {
             let values = site.around(grid, order.reach());
             let fields = Fields::from_fn(|field| values.get([field as i64, 0, 0, 0]));
-            let d = Computed { order, differences: &differences, values, shift: fields.shift };
+            let d = Computed { order, differences: &differences, values, fields: &fields };
             part.record(&fields, &d, site.position(&frame), &equations, site.rates(rates));
         });
     })

@@ -10,6 +10,10 @@ pub enum Kind {
     Input,
     /// The run itself failed.
     Failure,
+    /// A file could not be written.
+    Writing,
+    /// The run was told to stop, and has left a checkpoint.
+    Stopped,
 }
 
 /// What went wrong, where, and what to do about it.
@@ -36,6 +40,10 @@ impl Error {
         Self { kind: Kind::Failure, ..Self::input(message) }
     }
 
+    pub(crate) fn stopped(message: &str) -> Self {
+        Self { kind: Kind::Stopped, ..Self::input(message) }
+    }
+
     /// A file that cannot be read.
     pub fn reading(path: &Path, cause: impl fmt::Display) -> Self {
         Self::input(format!("cannot read {}: {cause}", path.display()))
@@ -43,7 +51,7 @@ impl Error {
 
     /// A file that cannot be written.
     pub fn writing(path: &Path, cause: impl fmt::Display) -> Self {
-        Self::failure(format!("cannot write {}: {cause}", path.display()))
+        Self { kind: Kind::Writing, ..Self::input(format!("cannot write {}: {cause}", path.display())) }
     }
 
     /// Says where the cause is.

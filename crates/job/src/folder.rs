@@ -1,25 +1,17 @@
-//! The output folder of a run, and the files in it.
+//! The folder of a run, with its tables and its checkpoint.
 
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
+use crate::state::{self, State, Verified};
+use crate::{Error, Observer, Result, Signal, Table};
 
-/// Has `write` make a file under a temporary name, and then gives it the name `path`: it appears whole or not at all.
-pub fn write_whole(
-    path: &Path,
-    write: impl FnOnce(&Path) -> std::result::Result<(), Box<dyn std::error::Error>>,
-) -> Result<()> {
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(".partial");
-    let partial = Path::new(&partial);
-    write(partial).and_then(|()| Ok(fs::rename(partial, path)?)).map_err(|cause| {
-        // The first failure is the one worth reporting.
-        let _ = fs::remove_file(partial);
-        Error::writing(path, cause)
-    })
-}
+/// The file in a run's folder from which it can be resumed.
+pub(crate) const CHECKPOINT: &str = "checkpoint";
 
 /// Where a run should write.
 #[derive(Clone, Debug)]
@@ -28,13 +20,58 @@ pub enum Destination {
     Exactly(PathBuf),
     /// The first of `NAME`, `NAME-2`, `NAME-3`, … that is new or empty.
     Numbered(PathBuf),
+    /// This folder, whose contents are removed if they are those of a run that is not going on.
+    Replacing(PathBuf),
+}
+
+impl Destination {
+    pub(crate) fn path(&self) -> &Path {
+        let (Self::Exactly(path) | Self::Numbered(path) | Self::Replacing(path)) = self;
+        path
+    }
+}
+
+/// What changes while a run goes on.
+struct Progress {
+    tables: BTreeMap<String, Table>,
+    /// The checkpoint from which the run goes on, until the solver has taken it.
+    checkpoint: Option<Verified>,
+    saved: Instant,
+    offered: Instant,
+    /// The longest time from one offer of a checkpoint to the next, and the longest that one has taken.
+    longest: [Duration; 2],
 }
 
 /// A folder that one run has claimed.
-pub struct Folder(PathBuf);
+pub struct Folder {
+    path: PathBuf,
+    /// The lengths of the tables at the checkpoint from which the run goes on.
+    lengths: BTreeMap<String, u64>,
+    progress: Mutex<Progress>,
+    _lock: Option<File>,
+}
+
+/// Keeps other runs out of a folder for as long as the result is held. Some file systems have no locks.
+fn lock(path: &Path) -> Result<Option<File>> {
+    let folder = File::open(path).ok();
+    match folder.as_ref().map(File::try_lock) {
+        Some(Err(TryLockError::WouldBlock)) => {
+            Err(Error::input(format!("another run is going on in {}", path.display())))
+        }
+        _ => Ok(folder),
+    }
+}
 
 impl Folder {
-    /// Claims a folder by writing its `run.toml`. Nothing that exists is touched.
+    fn new(path: &Path, lock: Option<File>, checkpoint: Option<Verified>) -> Self {
+        let lengths = checkpoint.as_ref().map(|checkpoint| checkpoint.lengths().clone()).unwrap_or_default();
+        let now = Instant::now();
+        let progress =
+            Progress { tables: BTreeMap::new(), checkpoint, saved: now, offered: now, longest: Default::default() };
+        Self { path: path.into(), lengths, progress: Mutex::new(progress), _lock: lock }
+    }
+
+    /// Claims a folder by writing its `run.toml`.
     pub(crate) fn claim(destination: &Destination, settings: &str) -> Result<Self> {
         let try_claim = |path: &Path| {
             let attempt = || {
@@ -42,19 +79,32 @@ impl Folder {
                 if fs::read_dir(path)?.next().is_some() {
                     return Err(ErrorKind::AlreadyExists.into());
                 }
-                File::create_new(path.join("run.toml"))?.write_all(settings.as_bytes())
+                let mut file = File::create_new(path.join("run.toml"))?;
+                file.write_all(settings.as_bytes()).and_then(|()| file.sync_all())
             };
             match attempt() {
-                Ok(()) => Ok(Some(Self(path.into()))),
+                Ok(()) => Ok(Some(Self::new(path, lock(path)?, None))),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(None),
                 Err(cause) => Err(Error::input(format!("cannot write to {}: {cause}", path.display()))
                     .fix("name another folder with --out")),
             }
         };
+        let path = destination.path();
+        // A run file beside other things is not enough to show that a run made the folder.
+        let is_a_run =
+            ["summary.json", CHECKPOINT].iter().any(|name| path.join(name).exists()) && path.join("run.toml").exists();
+        if matches!(destination, Destination::Replacing(_)) && is_a_run {
+            let _lock = lock(path)?;
+            fs::remove_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
+        }
         match destination {
-            Destination::Exactly(path) => try_claim(path)?.ok_or_else(|| {
-                Error::input(format!("{} exists and is not an empty folder", path.display()))
-                    .fix("name another folder with --out, or remove this one")
+            Destination::Exactly(_) | Destination::Replacing(_) => try_claim(path)?.ok_or_else(|| {
+                let fix = if is_a_run {
+                    "name another folder with --out, or add --overwrite"
+                } else {
+                    "name another folder with --out, or remove this one"
+                };
+                Error::input(format!("{} exists and is not an empty folder", path.display())).fix(fix)
             }),
             Destination::Numbered(stem) => {
                 let numbered = (2..10_000).map(|n| PathBuf::from(format!("{}-{n}", stem.display())));
@@ -65,44 +115,69 @@ impl Folder {
         }
     }
 
+    /// Takes over the folder of a run that has stopped.
+    pub(crate) fn reopen(path: &Path) -> Result<Self> {
+        let (lock, checkpoint) = (lock(path)?, path.join(CHECKPOINT));
+        Ok(Self::new(path, lock, checkpoint.exists().then(|| Verified::read(&checkpoint)).transpose()?))
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Where the folder is.
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
-    /// Starts a CSV file with these columns.
+    /// Starts a CSV file with these columns. A resumed run gets the file as it was at the checkpoint.
     pub fn table(&self, name: &str, columns: &[&str]) -> Result<Table> {
-        Table::create(&self.0.join(name), columns)
-    }
-}
-
-/// A CSV file that grows by rows. Numbers are written with all their digits.
-pub struct Table {
-    path: PathBuf,
-    writer: csv::Writer<File>,
-}
-
-impl Table {
-    /// Starts a file with these columns.
-    pub fn create(path: &Path, columns: &[impl serde::Serialize]) -> Result<Self> {
-        let writer = csv::Writer::from_path(path).map_err(|cause| Error::writing(path, cause))?;
-        let mut table = Self { path: path.into(), writer };
-        table.row(columns)?;
+        let path = self.path.join(name);
+        let table = self
+            .lengths
+            .get(name)
+            .map_or_else(|| Table::create(&path, columns), |&length| Table::reopen(&path, length))?;
+        self.progress().tables.insert(name.into(), table.clone());
         Ok(table)
     }
 
-    /// Adds a row: an array or a tuple of numbers and strings.
-    pub fn row(&mut self, cells: impl serde::Serialize) -> Result<()> {
-        self.writer.serialize(cells).map_err(|cause| Error::writing(&self.path, cause))
+    /// The state from which a resumed run goes on. There is none if it starts from the beginning.
+    pub fn restored<S: State>(&self) -> Result<Option<S>> {
+        self.progress().checkpoint.take().map(Verified::state).transpose()
     }
 
-    /// Hands the rows so far to the operating system, so that they outlive a killed run.
-    pub fn flush(&mut self) -> Result<()> {
-        self.writer.flush().map_err(|cause| Error::writing(&self.path, cause))
+    /// Replaces the checkpoint with this state and the present lengths of the tables.
+    pub fn save<S: State>(&self, state: &S) -> Result<()> {
+        let (mut progress, begun) = (self.progress(), Instant::now());
+        let lengths = progress
+            .tables
+            .iter_mut()
+            .map(|(name, table)| Ok((name.clone(), table.secure()?)))
+            .collect::<Result<_>>()?;
+        state::save_with(&self.path.join(CHECKPOINT), state, lengths)?;
+        (progress.saved, progress.offered) = (Instant::now(), Instant::now());
+        progress.longest[1] = progress.longest[1].max(begun.elapsed());
+        Ok(())
     }
-}
 
-/// A user's text as a cell that a spreadsheet will not take for a formula.
-pub fn inert_text(text: &str) -> String {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
+    /// Saves `state()` if a checkpoint is due. Solvers call this wherever they can stop. It is an error if they must.
+    pub fn checkpoint<S: State>(&self, observer: &dyn Observer, state: impl FnOnce() -> Result<S>) -> Result<()> {
+        let (pace, signal, now) = (observer.pace(), observer.signal(), Instant::now());
+        let (is_due, is_late) = {
+            let mut progress = self.progress();
+            progress.longest[0] = progress.longest[0].max(now - progress.offered);
+            progress.offered = now;
+            // The next offer may be as far off as any has been, and its checkpoint must be written in time too.
+            let margin = 2 * (progress.longest[0] + progress.longest[1]);
+            (now - progress.saved >= pace.interval, pace.deadline.is_some_and(|deadline| now + margin >= deadline))
+        };
+        if is_due || is_late || signal.is_some() {
+            self.save(&state()?)?;
+        }
+        match (is_late, signal) {
+            (true, _) => Err(Error::stopped("the run has stopped before its time limit")),
+            (_, Some(Signal::Stop)) => Err(Error::stopped("the run has stopped, as it was told to")),
+            _ => Ok(()),
+        }
+    }
 }

@@ -33,16 +33,39 @@ use job::bench::Benchmark;
 use job::{Destination, Observer, Outcome, Result, RunFile};
 pub use {cluster, cubature, deltaf, device, job, kernel, nbody, relativity};
 
+/// Calls a function of [`job`] with the solver that a run file names.
+macro_rules! with_solver {
+    ($function:ident($file:expr $(, $argument:expr)*)) => {
+        match $file.problem()?.as_str() {
+            "nbody" => job::$function::<nbody::Run>($file $(, $argument)*),
+            "relativity" => job::$function::<relativity::Run>($file $(, $argument)*),
+            "deltaf" => job::$function::<deltaf::Run>($file $(, $argument)*),
+            other => Err($file
+                .error("problem", format!("unknown problem `{other}`"))
+                .fix("use \"nbody\", \"relativity\" or \"deltaf\"")),
+        }
+    };
+}
+
 /// Runs a run file with the solver that it names.
 pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer: &dyn Observer) -> Result<Outcome> {
-    match file.problem()?.as_str() {
-        "nbody" => job::run::<nbody::Run>(file, device, destination, observer),
-        "relativity" => job::run::<relativity::Run>(file, device, destination, observer),
-        "deltaf" => job::run::<deltaf::Run>(file, device, destination, observer),
-        other => Err(file
-            .error("problem", format!("unknown problem `{other}`"))
-            .fix("use \"nbody\", \"relativity\" or \"deltaf\"")),
-    }
+    with_solver!(run(file, device, destination, observer))
+}
+
+/// Checks a run file as a run would, and estimates its memory, disk and time.
+pub fn check(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<serde_json::Value> {
+    with_solver!(check(file, device, observer))
+}
+
+/// Goes on with the run in `folder`. `overrides` may move its end, as in `time.end=200`.
+pub fn resume(
+    folder: &std::path::Path,
+    overrides: &[String],
+    device: &Device,
+    observer: &dyn Observer,
+) -> Result<Outcome> {
+    let file = job::stored_run_file(folder, overrides)?;
+    with_solver!(resume(&file, folder, device, observer))
 }
 
 /// Computations that between them run every kernel.

@@ -62,11 +62,9 @@ fn nested_step(device: &Device, side: usize) -> Result<Measurement> {
 }
 
 fn horizons(device: &Device) -> Result<Measurement> {
-    let (evolution, mut horizons, mut found) = (nine_levels(device, 64)?, Horizons::default(), vec![]);
-    let seconds = shortest_time(device, || {
-        horizons.guesses = Default::default();
-        horizons.find(&evolution).map(|horizons| found = horizons)
-    })?;
+    let (evolution, horizons, mut found) = (nine_levels(device, 64)?, Horizons::default(), vec![]);
+    let seconds =
+        shortest_time(device, || horizons.find(&evolution, &mut Default::default()).map(|horizons| found = horizons))?;
     let error = found.iter().map(|(_, horizon)| horizon.residual).reduce(f64::max);
     Ok(Measurement { seconds, rate: found.len() as f64 / seconds, unit: "horizons/s", error })
 }

@@ -23,8 +23,7 @@ fn evolve(device: &Device, order: Order) -> Result<Vec<f64>> {
     let hole = Punctures::new(&[Puncture::at_rest(Mass::Bare(1.0), centre)])?;
     let grid =
         Grid { pieces: [1, 2, 1], ..Grid::new([side; 3], 0.25, Boundary::Radiative).mirrored([true, false, true]) };
-    let scheme =
-        Scheme { formulation: Formulation::Z4c,  eta: 0.2, ..Scheme::moving_punctures(order) };
+    let scheme = Scheme { formulation: Formulation::Z4c, eta: 0.2, ..Scheme::moving_punctures(order) };
     let design = Design {
         refinement: Refinement(vec![Rung { fixed: [0.75; 3], ..Rung::default() }]),
         ..Design::uniform(grid, scheme)

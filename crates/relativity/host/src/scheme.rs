@@ -123,7 +123,13 @@ impl Scheme {
 
     /// Harmonic slicing and no shift, in which the test waves are exact.
     pub fn harmonic(order: Order) -> Self {
-        Self { dissipation: 0.1, slicing: Slicing::Harmonic, slow_start: 0.0, shift: Shift::Frozen, ..Self::moving_punctures(order) }
+        Self {
+            dissipation: 0.1,
+            slicing: Slicing::Harmonic,
+            slow_start: 0.0,
+            shift: Shift::Frozen,
+            ..Self::moving_punctures(order)
+        }
     }
 
     /// The rate at which a slow start holds the lapse to W. For 20 M it is Etienne's 0.6/M at first.

@@ -196,8 +196,9 @@ pub struct Time {
     pub steps: Option<Count>,
     /// The longest step of a level, over its spacing. The default is 0.45 for holes and 0.25 for a wave.
     pub courant: Option<Positive>,
-    /// No level takes a longer step at resolution 1. The default for holes is ¾ of their mass, or ¾ over η.
-    pub longest_step: Option<Positive>,
+    /// The coarsest level's step at resolution 1. The default divides `end` evenly, and for holes is at most ¾ of their
+    /// mass, or ¾ over η. With a step of your own, the run ends at the first that reaches `end`.
+    pub step: Option<Positive>,
 }
 
 /// `[waves]`.

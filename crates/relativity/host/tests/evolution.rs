@@ -77,7 +77,7 @@ fn patches_change_no_bit_of_a_binary_its_horizons_or_its_waves() {
             let first = evolution.boxes();
             steps(&mut evolution, count);
             assert!(count == 1 || evolution.boxes() != first, "no box has moved");
-            let horizons = Horizons::default().find(&evolution).unwrap();
+            let horizons = Horizons::default().find(&evolution, &mut Default::default()).unwrap();
             (values(&evolution), horizons, Spheres::new(3).read(&evolution, 4.5).unwrap())
         };
         let whole = run([1; 3]);
@@ -185,7 +185,8 @@ fn the_boxes_of_two_holes_merge_and_part_as_they_pass() {
 fn a_box_keeps_away_from_the_boundary_while_its_hole_comes_near() {
     let mut evolution = nested(&[moving([2.5, 0.0, 0.0], [0.8, 0.0, 0.0])], usual(), [24, 24, 24], |grid| grid);
     steps(&mut evolution, 12);
-    let (hole, horizons) = (evolution.tracks().holes[0], Horizons::default().find(&evolution).unwrap());
+    let (hole, horizons) =
+        (evolution.tracks().holes[0], Horizons::default().find(&evolution, &mut Default::default()).unwrap());
     // Four points of level 0 lie between level 1 and the boundary.
     assert_eq!(evolution.boxes()[1].hulls(1)[0].end[0], 2 * (24 - 4));
     assert!(hole.position[0] > 3.2 && hole.position[1..] == [0.0; 2], "{hole:?}");
@@ -216,7 +217,7 @@ fn a_common_horizon_is_found_when_it_exists_and_not_before() {
         let places = [0.5, -0.5].map(|side| (1.0, [0.0, 0.0, side * distance]));
         let (holes, grid) = (at_rest(&places), Grid::new([80; 3], 0.075, Boundary::Radiative).mirrored([true; 3]));
         let evolution = start(Design::uniform(grid, usual()), Tracks::new(places), |x| holes.at(x, Lapse::Collapsed));
-        let found = Horizons::default().find(&evolution).unwrap();
+        let found = Horizons::default().find(&evolution, &mut Default::default()).unwrap();
         assert_eq!(found.iter().map(|(number, _)| *number).collect::<Vec<_>>(), expected);
         let mass = if distance < 1.5 { 2.0 } else { holes.masses[0] };
         assert!((found[0].1.irreducible_mass() / mass - 1.0).abs() < 0.015, "{found:?}");
@@ -248,7 +249,7 @@ fn a_puncture_on_a_grid_point_settles_towards_the_trumpet() {
     let mut evolution = nested(&[Puncture::at_rest(Mass::Own(1.0), centre)], usual(), [26; 3], |grid| grid);
     assert!(values(&evolution).iter().any(|(.., point)| Fields::from_fn(|n| point[n]).w < 1e-11));
     steps(&mut evolution, 50);
-    let (_, horizon) = Horizons::default().find(&evolution).unwrap().remove(0);
+    let (_, horizon) = Horizons::default().find(&evolution, &mut Default::default()).unwrap().remove(0);
     assert!(
         (horizon.lapse - 0.3762).abs() < 0.02 && (horizon.mass() - 1.0).abs() < 0.01,
         "{} {}",

@@ -180,7 +180,8 @@ mod tests {
         let differences = Differences { inverse_spacing: 4.0.into(), dissipation: 0.3.into() };
         for order in Order::ALL {
             let zigzag = |[_, y, _]: [i64; 3]| Real::from(if y % 2 == 0 { 1.0 } else { -1.0 });
-            let rate = stencil(order, &differences, zigzag).transport([Real::zero(); 3], 1.0.into()).constant().unwrap();
+            let rate =
+                stencil(order, &differences, zigzag).transport([Real::zero(); 3], 1.0.into()).constant().unwrap();
             assert!((rate + 1.2).abs() < 1e-13, "{order:?}: {rate}");
         }
     }

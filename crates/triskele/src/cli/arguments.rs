@@ -2,9 +2,11 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use triskele::device::Choice;
+use triskele::job::Pace;
 
 /// N-body gravity, numerical relativity and viscous corrections, on CPUs and GPUs.
 #[derive(Parser)]
@@ -40,6 +42,31 @@ pub enum Command {
         /// Override a setting, as in time.end=2 or hole.0.mass=0.4.
         #[arg(long, value_name = "KEY=VALUE")]
         set: Vec<String>,
+        /// Remove an earlier run that is in the folder of --out.
+        #[arg(long, requires = "out")]
+        overwrite: bool,
+        #[command(flatten)]
+        clock: Clock,
+    },
+    /// Check a run file, and estimate its memory, disk and time.
+    Check {
+        /// The run file.
+        #[arg(value_name = "RUN.toml")]
+        file: PathBuf,
+        /// Override a setting.
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
+    },
+    /// Go on with a run from its last checkpoint.
+    Resume {
+        /// The run's folder.
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Move the end, as in time.end=200.
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
+        #[command(flatten)]
+        clock: Clock,
     },
     /// List the built-in examples, or print one.
     Example {
@@ -63,4 +90,21 @@ pub enum Command {
     /// Work on the results of black-hole runs.
     #[command(subcommand)]
     Relativity(super::relativity::Command),
+}
+
+#[derive(Args)]
+pub struct Clock {
+    /// The time on the clock between checkpoints, as in 30s, 10m or 2h. The default is 10m.
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    checkpoint_every: Option<Duration>,
+    /// Write a checkpoint and stop before this much time has passed, as in 23h30m.
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+}
+
+impl From<Clock> for Pace {
+    fn from(Clock { checkpoint_every, time_limit }: Clock) -> Self {
+        let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        Self { interval: checkpoint_every.unwrap_or(Self::default().interval), deadline }
+    }
 }

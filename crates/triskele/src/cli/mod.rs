@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `arguments` | the commands and their options |
 //! | `terminal` | notes, progress and summaries |
+//! | `signals` | requests for a checkpoint, or to stop |
 //! | `hardware` | `devices` and `bench` |
 //! | `nbody` | the commands on snapshots |
 //! | `relativity` | the commands on black-hole runs |
@@ -12,6 +13,7 @@ mod arguments;
 mod hardware;
 mod nbody;
 mod relativity;
+mod signals;
 mod terminal;
 
 use std::path::Path;
@@ -21,7 +23,7 @@ use arguments::Command;
 use serde_json::{Value, json};
 use terminal::Terminal;
 use triskele::examples;
-use triskele::job::{Destination, Error, Observer, Result, RunFile};
+use triskele::job::{Destination, Error, Result, RunFile};
 
 /// Does what the arguments ask, on a pool of threads.
 pub fn execute(arguments: Arguments) -> Result<()> {
@@ -31,15 +33,24 @@ pub fn execute(arguments: Arguments) -> Result<()> {
 }
 
 fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
-    let terminal = Terminal::new(json);
+    let mut terminal = Terminal::new(json);
     match command {
-        Command::Run { file, out, set } => {
+        Command::Run { file, out, set, overwrite, clock } => {
+            terminal.pace = clock.into();
             let file = RunFile::read(&file, &set)?;
-            let destination =
-                out.map_or_else(|| Destination::Numbered(Path::new("runs").join(file.stem())), Destination::Exactly);
-            let outcome = triskele::run(&file, &device.open()?, &destination, &terminal)?;
-            terminal.summary(&outcome.summary);
-            terminal.note(&format!("the results are in {}", outcome.folder.display()));
+            let destination = match out {
+                Some(out) if overwrite => Destination::Replacing(out),
+                Some(out) => Destination::Exactly(out),
+                None => Destination::Numbered(Path::new("runs").join(file.stem())),
+            };
+            terminal.outcome(&triskele::run(&file, &device.open()?, &destination, &terminal)?);
+        }
+        Command::Check { file, set } => {
+            terminal.summary(&triskele::check(&RunFile::read(&file, &set)?, &device.open()?, &terminal)?)
+        }
+        Command::Resume { folder, set, clock } => {
+            terminal.pace = clock.into();
+            terminal.outcome(&triskele::resume(&folder, &set, &device.open()?, &terminal)?);
         }
         Command::Example { name: Some(name) } => {
             let example = examples::find(&name)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use triskele::job::number::Positive;
-use triskele::job::{Error, Result};
+use triskele::job::{Error, Observer, Result, write_text};
 use triskele::relativity::files::{self, Format};
 use triskele::relativity::waveform::{self, Options, RunFolder};
 
@@ -103,13 +103,10 @@ pub fn execute(command: Command, terminal: &Terminal) -> Result<()> {
                 Some(out) if out.exists() => {
                     return Err(Error::input(format!("{} exists", out.display())).fix("name a new file"));
                 }
-                Some(out) => triskele::job::write_whole(out, |path| Ok(std::fs::write(path, &imported.run_file)?))?,
+                Some(out) => write_text(out, &imported.run_file)?,
                 None => terminal.line(imported.run_file.trim_end()),
             }
-            imported
-                .not_honoured
-                .iter()
-                .for_each(|remark| triskele::job::Observer::note(terminal, &format!("not honoured: {remark}")));
+            imported.not_honoured.iter().for_each(|remark| terminal.note(&format!("not honoured: {remark}")));
             terminal.json(&json!(imported));
         }
     }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
-use triskele::job::Observer;
+use triskele::job::{Observer, Outcome, Pace, Signal};
+
+use super::signals::Signals;
 
 /// The steps of the progress bar.
 const STEPS: f64 = 1e6;
@@ -15,6 +17,9 @@ const STEPS: f64 = 1e6;
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Terminal {
+    pub pace: Pace,
+    /// Signals are caught only once a solver can stop at them. Before that, there is nothing to lose.
+    signals: OnceCell<Signals>,
     json: bool,
     bar: OnceCell<ProgressBar>,
     last_logged: Cell<Duration>,
@@ -22,7 +27,13 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        Self { json, bar: OnceCell::new(), last_logged: Cell::new(Duration::ZERO) }
+        Self {
+            pace: Pace::default(),
+            signals: OnceCell::new(),
+            json,
+            bar: OnceCell::new(),
+            last_logged: Cell::new(Duration::ZERO),
+        }
     }
 
     fn print(&self, text: &str) {
@@ -49,6 +60,12 @@ impl Terminal {
     pub fn summary(&self, summary: &Value) {
         self.json(summary);
         self.lines("", summary);
+    }
+
+    /// A finished run's summary, and where its results are.
+    pub fn outcome(&self, outcome: &Outcome) {
+        self.summary(&outcome.summary);
+        self.note(&format!("the results are in {}", outcome.folder.display()));
     }
 
     fn lines(&self, key: &str, value: &Value) {
@@ -84,6 +101,14 @@ impl Observer for Terminal {
     fn note(&self, text: &str) {
         let print = || _ = writeln!(std::io::stderr(), "{text}");
         self.bar.get().map_or_else(print, |bar| bar.suspend(print));
+    }
+
+    fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    fn signal(&self) -> Option<Signal> {
+        self.signals.get_or_init(Signals::catch).take()
     }
 
     fn progress(&self, done: f64, status: &str) {

@@ -2,6 +2,7 @@
 
 use cluster::{Cluster, Message, Rank};
 use device::Device;
+use job::state::Bulk;
 use job::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +13,9 @@ use crate::mesh::Boxes;
 struct SavedLevel {
     boxes: Boxes,
     /// The variables at each point that this rank evolves.
-    values: Vec<[f64; crate::FIELDS]>,
+    values: Bulk<[f64; crate::FIELDS]>,
     /// The messages at its edge, if it is in the middle of a coarser step.
-    edge: [Vec<(Rank, Vec<f64>)>; 5],
+    edge: [Vec<(Rank, Bulk<f64>)>; 5],
 }
 
 /// All that an evolution needs to go on bit for bit, from any step of its finest level.
@@ -37,12 +38,16 @@ impl Evolution {
     pub fn state(&self) -> Result<State> {
         let mut levels = vec![];
         for (number, (level, boxes)) in self.levels.iter().zip(self.boxes()).enumerate() {
-            let mut saved = SavedLevel { boxes, values: vec![], edge: Default::default() };
-            self.for_each_point(number, &level.shape.boxes, |_, fields| saved.values.push(fields.to_array()))?;
+            let mut saved = SavedLevel {
+                boxes,
+                values: Bulk(Vec::with_capacity(level.shape.boxes.len())),
+                edge: Default::default(),
+            };
+            self.for_each_point(number, &level.shape.boxes, |_, fields| saved.values.0.push(fields.to_array()))?;
             if let Some(link) = level.link.as_ref().filter(|_| number <= self.coarsest_in_step()) {
                 for (copies, messages) in saved.edge.iter_mut().zip(&link.edge) {
                     for Message { peer, len, contents } in messages {
-                        copies.push((*peer, contents.read_range(0..*len)?.into()));
+                        copies.push((*peer, Bulk(contents.read_range(0..*len)?.into())));
                     }
                 }
             }
@@ -61,7 +66,7 @@ impl Evolution {
     pub fn restore(device: &Device, cluster: &Cluster, state: State) -> Result<Self> {
         let State { design, tracks, tick, updates, levels } = state;
         let mut evolution = Self { tick, updates, ..Self::empty(device, cluster, design, tracks)? };
-        for (number, SavedLevel { boxes, values, edge }) in levels.into_iter().enumerate() {
+        for (number, SavedLevel { boxes, values: Bulk(values), edge }) in levels.into_iter().enumerate() {
             let mut level = evolution.new_level(number, &boxes)?;
             if level.shape.owned_by(cluster.rank()).map(|(_, patch)| patch.evolved.len()).sum::<usize>() != values.len()
             {
@@ -71,7 +76,7 @@ impl Evolution {
             level.write(&evolution.post, |region| values.by_ref().take(region.len()).map(record).collect())?;
             level.refresh(&mut evolution.post)?;
             for (messages, copies) in level.link.iter_mut().flat_map(|link| &mut link.edge).zip(edge) {
-                for (peer, numbers) in copies {
+                for (peer, Bulk(numbers)) in copies {
                     messages.push(Message { peer, len: numbers.len(), contents: device.upload(&numbers)? });
                 }
             }

@@ -195,7 +195,7 @@ pub fn import_amss(path: &Path) -> Result<Imported> {
     let count = given.count("BSSN::BH_num")?;
     let (holes, (grid, spacing)) = (holes(&mut given, count)?, grid(&mut given, count)?);
     let (end, courant) = (given.number("ABE::TotalTime")?, given.number("ABE::Courant")?);
-    let longest = courant * spacing / (given.count("BSSN::time refinement start from level")? as f64).exp2();
+    let step = courant * spacing / (given.count("BSSN::time refinement start from level")? as f64).exp2();
     let dissipation = given.number("ABE::small dissipation")?;
     if let Some(entry) = given.entries.get_mut("abe::bigdissipation") {
         entry.is_used = job::table::number(entry.value) == Some(dissipation);
@@ -220,7 +220,7 @@ pub fn import_amss(path: &Path) -> Result<Imported> {
          # Dissipation here falls with W towards a puncture, and there it does not.\n\
          # Not honoured:\n{remarks}problem = \"relativity\"\n{holes}\n\
          [evolution]\nformulation = \"bssn\"\norder = 4\ndissipation = {dissipation:?}\nslow_start = 0\neta = 2\neta_at_holes = 0\n\n\
-         [time]\nend = {end:?}\ncourant = {courant:?}\nlongest_step = {longest:?}\n\n\
+         [time]\nend = {end:?}\ncourant = {courant:?}\nstep = {step:?}\n\n\
          [waves]\nradii = [{radii}]\nl_max = {l_max}\n\n[output]\n{pictures}{grid}"
     );
     Ok(Imported { run_file, not_honoured })

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use job::Result;
 use job::table::Numbers;
+use job::{Result, write_text};
 
-use super::{joined, write_text};
+use super::joined;
 use crate::waveform::{RunFolder, labels};
 
 /// The rows of a table, in groups that share the time in column `time`.

@@ -52,10 +52,6 @@ pub fn export(run: &RunFolder, format: Format, options: Options, out: &Path) -> 
     Ok(vec![out.join(name)])
 }
 
-fn write_text(path: &Path, text: &str) -> Result<()> {
-    job::write_whole(path, |partial| Ok(std::fs::write(partial, text)?))
-}
-
 /// Numbers with all their digits, and `separator` between them.
 fn joined(numbers: impl IntoIterator<Item = f64>, separator: &str) -> String {
     numbers.into_iter().map(|number| format!("{number:?}")).collect::<Vec<_>>().join(separator)

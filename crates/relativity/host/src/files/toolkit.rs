@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use job::Result;
+use job::{Result, write_text};
 
 use super::hdf5::{Node, Tree};
-use super::{joined, write_text};
+use super::joined;
 use crate::measure::Horizon;
 use crate::run::Sample;
 use crate::vector::length;

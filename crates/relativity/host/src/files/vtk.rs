@@ -3,10 +3,10 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use job::{Error, Result, write_whole};
+use job::{Error, Result, write_text, write_whole};
 use serde_json::json;
 
-use super::{joined, write_text};
+use super::joined;
 use crate::FIELD;
 use crate::evolution::Evolution;
 use crate::mesh::Region;

@@ -18,30 +18,26 @@ const NEAR: f64 = 2.0;
 pub struct Guesses(Vec<Option<Surface>>);
 
 /// Follows the horizons of an evolution.
-pub struct Horizons {
-    finders: [Finder; 2],
-    /// Where the next search starts.
-    pub guesses: Guesses,
-}
+pub struct Horizons([Finder; 2]);
 
 impl Default for Horizons {
     fn default() -> Self {
-        Self { finders: DEGREES.map(Finder::new), guesses: Guesses::default() }
+        Self(DEGREES.map(Finder::new))
     }
 }
 
 impl Horizons {
     /// The horizons that there are now, numbered from 1 as the holes are. The common one has the next number, and
     /// those inside it are no longer sought.
-    pub fn find(&mut self, evolution: &Evolution) -> Result<Vec<(usize, Horizon)>> {
+    pub fn find(&self, evolution: &Evolution, Guesses(guesses): &mut Guesses) -> Result<Vec<(usize, Horizon)>> {
         let tracks = evolution.tracks();
-        let (holes, guesses) = (&tracks.holes, &mut self.guesses.0);
+        let holes = &tracks.holes;
         guesses.resize(holes.len() + 1, None);
         if holes.len() > 1 && tracks.separation() < NEAR * tracks.mass() {
             let (centre, inside) = (tracks.centre(), tracks.positions());
             let farthest = inside.iter().map(|&position| distance(position, centre)).fold(0.0, f64::max);
             let guess = guesses[holes.len()].take().unwrap_or(Surface::sphere((1.2 * farthest).max(tracks.mass())));
-            if let Some((surface, horizon)) = self.finders[1].find(evolution, centre, &guess, &inside)? {
+            if let Some((surface, horizon)) = self.0[1].find(evolution, centre, &guess, &inside)? {
                 guesses[holes.len()] = Some(surface);
                 return Ok(vec![(holes.len() + 1, horizon)]);
             }
@@ -51,7 +47,7 @@ impl Horizons {
             // Isotropic coordinates start a horizon near m/2, and the shift widens it to about 0.8 m.
             let fresh = Surface::sphere(if evolution.time() == 0.0 { 0.5 } else { 0.8 } * hole.mass);
             for guess in guesses[n].take().into_iter().chain([fresh]) {
-                if let Some((surface, horizon)) = self.finders[0].find(evolution, hole.position, &guess, &[])? {
+                if let Some((surface, horizon)) = self.0[0].find(evolution, hole.position, &guess, &[])? {
                     guesses[n] = Some(surface);
                     found.push((n + 1, horizon));
                     break;

@@ -80,19 +80,23 @@ fn design(
     if courant > largest {
         return Err(file.error("time.courant", format!("a Courant factor above {largest} is unstable at this order")));
     }
-    time.longest_step = time.longest_step.or(mass.map(|mass| Positive::of(0.75 * mass.min(1.0 / scheme.eta))));
-    let longest = time
-        .longest_step
-        .map_or(f64::INFINITY, |step| step.get() / settings.grid.resolution.map_or(1.0, Positive::get));
-    let mut step = courant * grid.spacing;
-    step /= (step / longest * (1.0 - 1e-9)).log2().ceil().max(0.0).exp2();
-    if let Some(End::At(end)) = time.end.filter(|&end| end != End::At(NonNegative::of(0.0))) {
-        step = end.get() / steps_to_cover(end.get(), step) as f64;
+    let resolution = settings.grid.resolution.map_or(1.0, Positive::get);
+    let usual = || {
+        let longest = mass.map_or(f64::INFINITY, |mass| 0.75 * mass.min(1.0 / scheme.eta) / resolution);
+        let step = courant * grid.spacing / (courant * grid.spacing / longest).log2().ceil().max(0.0).exp2();
+        match time.end {
+            Some(End::At(end)) if end.get() > 0.0 => end.get() / steps_to_cover(end.get(), step) as f64,
+            _ => step,
+        }
+    };
+    let step = time.step.insert(time.step.unwrap_or_else(|| Positive::of(usual() * resolution))).get() / resolution;
+    if step > courant * grid.spacing * (1.0 + 1e-9) {
+        return Err(file.error("time.step", format!("the step must be at most {courant} times the coarsest spacing")));
     }
     let damping = [("eta", scheme.eta), ("kappa", 2.0 * scheme.kappa), ("slow_start", scheme.restraint(0.0))];
     if let Some((key, _)) = damping.into_iter().find(|(_, rate)| rate * step > 2.0) {
         let message = format!("this `{key}` damps too fast for the coarsest time step, {step:.4}");
-        return Err(file.error(&format!("evolution.{key}"), message).fix("set a shorter `time.longest_step`"));
+        return Err(file.error(&format!("evolution.{key}"), message).fix("set a shorter `time.step`"));
     }
     Ok(Design { grid, refinement, scheme, step, courant })
 }
@@ -207,7 +211,7 @@ pub(crate) fn plan(file: &RunFile, settings: &mut Settings) -> Result<Plan> {
     };
     grid::check(file, &design, &tracks, &radii)?;
     let steps = match end {
-        Some(End::At(end)) => (end.get() / design.step).round() as u64,
+        Some(End::At(end)) => steps_to_cover(end.get(), design.step),
         // Holes that have not merged by then are not on the orbit that they seemed to be on.
         Some(End::After(_)) => steps_to_cover(4.0 * duration, design.step),
         None => {

@@ -45,7 +45,11 @@ pub fn converge(folders: &[PathBuf]) -> Result<Convergence> {
     for path in folders {
         let run = RunFolder::open(path)?;
         let mut sphere = run.spheres()?.pop().expect("a table has a sphere");
-        runs.push((run, sphere.radius, sphere.modes.swap_remove(mode_index(2, *order.get_or_insert(sphere.main_order())))));
+        runs.push((
+            run,
+            sphere.radius,
+            sphere.modes.swap_remove(mode_index(2, *order.get_or_insert(sphere.main_order()))),
+        ));
     }
     runs.sort_by(|a, b| b.0.start.finest_spacing.total_cmp(&a.0.start.finest_spacing));
     let spacings: Vec<f64> = runs.iter().map(|(run, ..)| run.start.finest_spacing).collect();

@@ -63,8 +63,13 @@ fn cutoff_of(m: i32, cutoff: f64) -> f64 {
 pub fn corrected(sphere: &Sphere, mass: f64, cutoff: f64) -> Vec<Series> {
     let (areal, _) = areal_and_tortoise(sphere.radius, mass);
     let correct = |((l, m), mode): ((i32, i32), Series)| {
-        let ([integral, _], share) = (mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass), f64::from((l - 1) * (l + 2)) / (2.0 * areal));
-        let values = mode.values.iter().zip(integral.values).map(|(value, integral)| (1.0 - 2.0 * mass / areal) * (value - share * integral));
+        let ([integral, _], share) =
+            (mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass), f64::from((l - 1) * (l + 2)) / (2.0 * areal));
+        let values = mode
+            .values
+            .iter()
+            .zip(integral.values)
+            .map(|(value, integral)| (1.0 - 2.0 * mass / areal) * (value - share * integral));
         Series { values: values.collect(), ..mode }
     };
     labels(sphere.modes.len()).zip(extrapolated(std::slice::from_ref(sphere), mass, 0)).map(correct).collect()
@@ -98,9 +103,8 @@ pub fn extrapolated(spheres: &[Sphere], mass: f64, degree: usize) -> Vec<Series>
 impl Waveform {
     /// Integrates ψ₄. `cutoff` is the frequency for |m| = 2.
     pub fn new(psi4: Vec<Series>, cutoff: f64, mass: f64) -> Self {
-        let integrate = |((_, m), mode): ((i32, i32), &Series)| {
-            mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass).into()
-        };
+        let integrate =
+            |((_, m), mode): ((i32, i32), &Series)| mode.integrals(cutoff_of(m, cutoff), 0.5 * LEAD * mass).into();
         let (news, strain) = labels(psi4.len()).zip(&psi4).map(integrate).unzip();
         Self { psi4, news, strain }
     }

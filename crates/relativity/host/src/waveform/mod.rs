@@ -148,7 +148,10 @@ pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> 
     }
     let cutoff = options.cutoff.unwrap_or(usual_cutoff(start, duration));
     let build = |spheres: &[Sphere], degree: Option<usize>, cutoff: f64| {
-        let psi4 = degree.map_or_else(|| corrected(&spheres[spheres.len() - 1], mass, cutoff), |degree| extrapolated(spheres, mass, degree));
+        let psi4 = degree.map_or_else(
+            || corrected(&spheres[spheres.len() - 1], mass, cutoff),
+            |degree| extrapolated(spheres, mass, degree),
+        );
         Waveform::new(psi4, cutoff, mass)
     };
     let waveform = build(&spheres, degree, cutoff);
@@ -169,7 +172,8 @@ pub fn analyse(run: &RunFolder, options: Options) -> Result<(Waveform, Report)> 
     let (peak_time, peak_amplitude) = (psi4.peak(), psi4.at(psi4.peak()).norm());
     let difference = |simpler: Waveform| {
         let other = |n: usize| simpler.psi4[main].at(psi4.time(n));
-        let squares = psi4.values.iter().enumerate().map(|(n, value)| [(value - other(n)).norm_sqr(), value.norm_sqr()]);
+        let squares =
+            psi4.values.iter().enumerate().map(|(n, value)| [(value - other(n)).norm_sqr(), value.norm_sqr()]);
         let [apart, whole] = squares.fold([0.0; 2], |sums, terms| [sums[0] + terms[0], sums[1] + terms[1]]);
         (apart / whole).sqrt()
     };

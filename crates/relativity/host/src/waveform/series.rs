@@ -94,7 +94,10 @@ impl Series {
         if span.end > self.span().end || part.values.len() < 3 {
             return None;
         }
-        Some(Complex64::new(-slope(part.phases())?, slope(part.values.iter().map(|value| value.norm().ln()).collect())?))
+        Some(Complex64::new(
+            -slope(part.phases())?,
+            slope(part.values.iter().map(|value| value.norm().ln()).collect())?,
+        ))
     }
 
     /// The first and the second integral by Reisswig and Pollney's fixed frequency (arXiv:1006.1632): what lies below

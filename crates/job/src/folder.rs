@@ -40,6 +40,8 @@ struct Progress {
     offered: Instant,
     /// The longest time from one offer of a checkpoint to the next, and the longest that one has taken.
     longest: [Duration; 2],
+    /// The time that each kind of work has taken.
+    timings: BTreeMap<&'static str, Duration>,
 }
 
 /// A folder that one run has claimed.
@@ -66,8 +68,14 @@ impl Folder {
     fn new(path: &Path, lock: Option<File>, checkpoint: Option<Verified>) -> Self {
         let lengths = checkpoint.as_ref().map(|checkpoint| checkpoint.lengths().clone()).unwrap_or_default();
         let now = Instant::now();
-        let progress =
-            Progress { tables: BTreeMap::new(), checkpoint, saved: now, offered: now, longest: Default::default() };
+        let progress = Progress {
+            tables: BTreeMap::new(),
+            checkpoint,
+            saved: now,
+            offered: now,
+            longest: Default::default(),
+            timings: BTreeMap::new(),
+        };
         Self { path: path.into(), lengths, progress: Mutex::new(progress), _lock: lock }
     }
 
@@ -141,6 +149,17 @@ impl Folder {
         Ok(table)
     }
 
+    /// Does `work`, and counts its time under `name` in the summary's timings.
+    pub fn timed<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let (begun, result) = (Instant::now(), work());
+        *self.progress().timings.entry(name).or_default() += begun.elapsed();
+        result
+    }
+
+    pub(crate) fn timings(&self) -> BTreeMap<&'static str, f64> {
+        self.progress().timings.iter().map(|(&name, time)| (name, time.as_secs_f64())).collect()
+    }
+
     /// The state from which a resumed run goes on. There is none if it starts from the beginning.
     pub fn restored<S: State>(&self) -> Result<Option<S>> {
         self.progress().checkpoint.take().map(Verified::state).transpose()
@@ -157,6 +176,7 @@ impl Folder {
         state::save_with(&self.path.join(CHECKPOINT), state, lengths)?;
         (progress.saved, progress.offered) = (Instant::now(), Instant::now());
         progress.longest[1] = progress.longest[1].max(begun.elapsed());
+        *progress.timings.entry("checkpoints").or_default() += begun.elapsed();
         Ok(())
     }
 

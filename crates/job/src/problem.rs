@@ -80,7 +80,7 @@ fn solve(
         "format": FOLDER_FORMAT,
         "device": device.name(),
         "threads": device.workers(),
-        "timings": { "prepare": prepared, "solve": total - prepared, "total": total },
+        "timings": merged(&[json!({ "prepare": prepared, "solve": total - prepared }), json!(folder.timings()), json!({ "total": total })]),
     });
     let summary = merged(&[json!({ "problem": file.problem()? }), results, provenance]);
     write_text(&path.join("summary.json"), &format!("{summary:#}\n")).map_err(advise)?;

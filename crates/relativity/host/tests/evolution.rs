@@ -248,7 +248,7 @@ fn a_puncture_on_a_grid_point_settles_towards_the_trumpet() {
     let centre = [0.1; 3];
     let mut evolution = nested(&[Puncture::at_rest(Mass::Own(1.0), centre)], usual(), [26; 3], |grid| grid);
     assert!(values(&evolution).iter().any(|(.., point)| Fields::from_fn(|n| point[n]).w < 1e-11));
-    steps(&mut evolution, 50);
+    steps(&mut evolution, 110);
     let (_, horizon) = Horizons::default().find(&evolution, &mut Default::default()).unwrap().remove(0);
     assert!(
         (horizon.lapse - 0.3762).abs() < 0.02 && (horizon.mass() - 1.0).abs() < 0.01,

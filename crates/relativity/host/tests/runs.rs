@@ -59,22 +59,21 @@ fn what_cannot_work_is_refused_with_its_cause() {
 #[test]
 fn a_run_that_breaks_down_keeps_its_output() {
     let folder = tempfile::tempdir().unwrap();
-    let sets =
-        "grid.resolution=0.3 evolution.dissipation=0 evolution.shift=frozen evolution.slicing=harmonic time.end=60";
+    let sets = "grid.resolution=0.3 evolution.dissipation=0 evolution.slow_start=0 evolution.shift=frozen evolution.slicing=harmonic time.end=60";
     let error = run(HEAD_ON, sets, folder.path()).unwrap_err();
     assert!(error.kind == job::Kind::Failure && error.to_string().contains("not finite"), "{error}");
     assert!(RunFolder::open(folder.path()).unwrap().spheres().unwrap()[0].modes[0].values.len() > 2);
     assert!(folder.path().join("mp_psi4.h5").exists());
 }
 
-/// Holes that fall from afar radiate 5.5e-4 of their mass, and the remnant rings at Mω = 0.3737 − 0.0890 i.
+/// Holes that fall from afar radiate 5.5e-4 of their mass, and the remnant rings at Mω = 0.3737.
 #[test]
 #[ignore = "takes half a minute"]
 fn a_coarse_head_on_merger_rings_like_a_schwarzschild_hole() {
     let folder = tempfile::tempdir().unwrap();
-    let runs: Vec<PathBuf> = ["0.4", "0.5"].map(|resolution| folder.path().join(resolution)).into();
-    run(HEAD_ON, "grid.resolution=0.4", &runs[0]).unwrap();
-    let summary = run(HEAD_ON, "grid.resolution=0.5", &runs[1]).unwrap();
+    let runs: Vec<PathBuf> = ["0.5", "0.7"].map(|resolution| folder.path().join(resolution)).into();
+    run(HEAD_ON, "grid.resolution=0.5", &runs[0]).unwrap();
+    let summary = run(HEAD_ON, "grid.resolution=0.7", &runs[1]).unwrap();
     let [adm, mass, spin] =
         [&summary["adm_mass"], &summary["remnant"]["mass"], &summary["remnant"]["spin"]].map(|x| x.as_f64().unwrap());
     assert!((mass / adm - 1.0).abs() < 3e-3 && spin < 1e-6, "{summary}");

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `toolkit` | ψ₄, tracks and horizons as the Einstein Toolkit writes them, for kuibit |
 //! | `vtk` | slices and volumes, for ParaView and VisIt |
+//! | `sheets` | the lapse of a slice, read back |
 //! | `catalogues` | waveforms in the formats of SXS and of LIGO and Virgo |
 //! | `amss_output`, `amss_input` | AMSS-NCKU's results and its parameter file |
 //! | `hdf5` | the little of HDF5 that these need |
@@ -12,6 +13,7 @@ mod amss_input;
 mod amss_output;
 mod catalogues;
 mod hdf5;
+mod sheets;
 pub(crate) mod toolkit;
 pub(crate) mod vtk;
 
@@ -20,6 +22,7 @@ use std::path::{Path, PathBuf};
 pub use amss_input::{Imported, import_amss};
 use job::{Error, Result};
 use serde::Deserialize;
+pub use sheets::{Sheet, last_lapse};
 
 use crate::waveform::{Options, RunFolder, analyse};
 

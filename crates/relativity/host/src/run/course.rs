@@ -82,19 +82,21 @@ impl<'a> Course<'a> {
     fn measure(&mut self, spheres: &Spheres, horizons: Option<&Horizons>, is_last: bool) -> Result<Sample> {
         let (step, evolution) = (self.evolution.steps(), &mut self.evolution);
         let is_due = self.run.settings.output.every.is_some_and(|Count(every)| step.is_multiple_of(every as u64));
+        let (folder, radii, guesses) = (self.folder, &self.run.plan.radii, &mut self.memory.guesses);
         Ok(Sample {
             step,
             time: evolution.time(),
             tracks: evolution.tracks().holes.clone(),
-            spheres: self
-                .run
-                .plan
-                .radii
-                .iter()
-                .map(|&radius| spheres.read(evolution, radius))
-                .collect::<Result<_>>()?,
-            horizons: horizons.map_or(Ok(vec![]), |horizons| horizons.find(evolution, &mut self.memory.guesses))?,
-            constraints: if is_due || is_last { evolution.constraints()? } else { vec![] },
+            spheres: folder.timed("spheres", || {
+                radii.iter().map(|&radius| spheres.read(evolution, radius)).collect::<Result<_>>()
+            })?,
+            horizons: folder
+                .timed("horizons", || horizons.map_or(Ok(vec![]), |horizons| horizons.find(evolution, guesses)))?,
+            constraints: if is_due || is_last {
+                folder.timed("constraints", || evolution.constraints())?
+            } else {
+                vec![]
+            },
         })
     }
 
@@ -121,7 +123,10 @@ impl<'a> Course<'a> {
                 let sample = self.measure(&spheres, horizons.as_ref(), is_last)?;
                 tables.add(&sample, &plan.radii)?;
                 self.memory.samples.push(sample);
-                self.memory.pictures.take(folder.path(), &self.evolution, &settings.output, is_last, &mut axis)?;
+                let Self { memory: Memory { pictures, .. }, evolution, .. } = self;
+                folder.timed("pictures", || {
+                    pictures.take(folder.path(), evolution, &settings.output, is_last, &mut axis)
+                })?;
                 if is_last {
                     return Ok(());
                 }
@@ -135,7 +140,7 @@ impl<'a> Course<'a> {
             let apart =
                 if tracks.holes.len() > 1 { format!(", separation {:.3}", tracks.separation()) } else { String::new() };
             observer.progress((time / end.unwrap_or(plan.duration)).min(0.999), &format!("t = {time:.3}{apart}"));
-            self.evolution.advance()?;
+            folder.timed("steps", || self.evolution.advance())?;
             folder.checkpoint(observer, || self.checkpoint())?;
         }
     }

@@ -93,12 +93,16 @@ fn design(
     if step > courant * grid.spacing * (1.0 + 1e-9) {
         return Err(file.error("time.step", format!("the step must be at most {courant} times the coarsest spacing")));
     }
+    Ok(Design { grid, refinement, scheme, step, courant })
+}
+
+fn check_damping(file: &RunFile, &Design { scheme, step, .. }: &Design) -> Result<()> {
     let damping = [("eta", scheme.eta), ("kappa", 2.0 * scheme.kappa), ("slow_start", scheme.restraint(0.0))];
     if let Some((key, _)) = damping.into_iter().find(|(_, rate)| rate * step > 2.0) {
         let message = format!("this `{key}` damps too fast for the coarsest time step, {step:.4}");
         return Err(file.error(&format!("evolution.{key}"), message).fix("set a shorter `time.step`"));
     }
-    Ok(Design { grid, refinement, scheme, step, courant })
+    Ok(())
 }
 
 /// The radii in rising order. By default there are six, evenly spaced in 1/r, if the waves will reach them.
@@ -210,6 +214,7 @@ pub(crate) fn plan(file: &RunFile, settings: &mut Settings) -> Result<Plan> {
         }
     };
     grid::check(file, &design, &tracks, &radii)?;
+    check_damping(file, &design)?;
     let steps = match end {
         Some(End::At(end)) => steps_to_cover(end.get(), design.step),
         // Holes that have not merged by then are not on the orbit that they seemed to be on.

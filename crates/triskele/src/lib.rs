@@ -9,6 +9,7 @@
 //! | [`job`] | run files, output folders and errors |
 //! | [`device`], [`cluster`] | where the work is done |
 //! | [`kernel`] | the language in which equations are written |
+//! | [`report`] | the page with a run's pictures |
 //! | [`examples`] | the built-in run files |
 //!
 //! Kernels are hundreds of times slower unoptimised. Give your own `dev` profile `opt-level = 1` or more.
@@ -31,7 +32,7 @@ use device::Device;
 use device::verify::Check;
 use job::bench::Benchmark;
 use job::{Destination, Observer, Outcome, Result, RunFile};
-pub use {cluster, cubature, deltaf, device, job, kernel, nbody, relativity};
+pub use {cluster, cubature, deltaf, device, job, kernel, nbody, relativity, report};
 
 /// Calls a function of [`job`] with the solver that a run file names.
 macro_rules! with_solver {
@@ -47,9 +48,17 @@ macro_rules! with_solver {
     };
 }
 
+/// Adds a finished run's report. Its results stand even if that fails.
+fn reported(outcome: Outcome, observer: &dyn Observer) -> Outcome {
+    if let Err(error) = report::write(&outcome.folder) {
+        observer.note(&format!("the run has no report: {error}"));
+    }
+    outcome
+}
+
 /// Runs a run file with the solver that it names.
 pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer: &dyn Observer) -> Result<Outcome> {
-    with_solver!(run(file, device, destination, observer))
+    Ok(reported(with_solver!(run(file, device, destination, observer))?, observer))
 }
 
 /// Checks a run file as a run would, and estimates its memory, disk and time.
@@ -65,7 +74,7 @@ pub fn resume(
     observer: &dyn Observer,
 ) -> Result<Outcome> {
     let file = job::stored_run_file(folder, overrides)?;
-    with_solver!(resume(&file, folder, device, observer))
+    Ok(reported(with_solver!(resume(&file, folder, device, observer))?, observer))
 }
 
 /// Computations that between them run every kernel.

@@ -46,6 +46,7 @@ fn every_example_runs_and_its_filled_in_settings_repeat_it_on_other_threads() {
         let read = |path: &Path| std::fs::read_to_string(path).unwrap();
         let (one, other) = (folder.path().join(name), folder.path().join(format!("{name}-again")));
         assert_eq!(serde_json::from_str::<Value>(&read(&one.join("summary.json"))).unwrap(), first);
+        assert!(read(&one.join("report.html")).contains("<polyline"), "{name} has no plot");
         summary(folder.path(), &format!("run {name}/run.toml --threads 3 --out {name}-again"));
         let files = std::fs::read_dir(&one).unwrap().map(|entry| entry.unwrap().path());
         let texts: Vec<_> = files.filter(|path| path.extension().is_some_and(|e| e == "csv" || e == "toml")).collect();
@@ -160,4 +161,15 @@ fn a_name_stays_text_in_the_table() {
     let folder = folder_of_examples();
     summary(folder.path(), "run pions-and-nucleons.toml --set gas.species.0.name='=a,\"b\"' --out a");
     assert!(std::fs::read_to_string(folder.path().join("a/chi.csv")).unwrap().contains("\n\"'=a,\"\"b\"\"\",,0.14,"));
+}
+
+#[test]
+fn a_name_stays_text_in_the_report_of_an_unfinished_run() {
+    let folder = folder_of_examples();
+    summary(folder.path(), "run pions-and-nucleons.toml --set gas.species.0.name=</pre><script>x --out <b>");
+    std::fs::remove_file(folder.path().join("<b>/summary.json")).unwrap();
+    let report = summary(folder.path(), "report <b>")["report"].as_str().map(|path| folder.path().join(path));
+    let page = std::fs::read_to_string(report.unwrap()).unwrap();
+    assert!(page.contains("has not finished") && page.matches("&lt;script&gt;x").count() == 3, "{page}");
+    assert!(!page.contains("<script") && !page.contains("<b>"));
 }

@@ -49,7 +49,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         } else if name == Path::new("summary.json") {
             let text = std::fs::read_to_string(path).unwrap();
             files.insert(name, text.split("\"timings\"").next().unwrap().into());
-        } else {
+        } else if name != Path::new("report.html") {
             files.insert(name, std::fs::read(path).unwrap());
         }
     }

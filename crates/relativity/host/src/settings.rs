@@ -136,6 +136,9 @@ pub struct Level {
     /// Of a cube that follows each hole, or 0 for none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holes: Vec<NonNegative>,
+    /// The same, while the punctures are within three times their mass of each other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plunge: Vec<NonNegative>,
     /// Of the cube that replaces those when the holes have merged. If no level has one, the holes keep theirs.
     pub remnant: Option<NonNegative>,
 }

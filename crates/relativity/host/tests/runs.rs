@@ -32,6 +32,7 @@ fn the_lighter_hole_gets_more_levels_and_only_true_mirrors_are_used() {
     let levels =
         |hole: usize| grid["level"].as_array().unwrap().iter().filter(|level| level["holes"][hole] != 0.0).count();
     assert_eq!((levels(1) - levels(0), &grid["mirrors"]), (5, &serde_json::json!(["z"])));
+    assert!(grid["level"].as_array().unwrap().last().unwrap()["plunge"][1].as_f64() > Some(0.0));
     assert_eq!(filled(BINARY, "binary.spin2=[0.1,0,0]").unwrap()["grid"]["mirrors"], serde_json::json!([]));
     assert_eq!(filled(HEAD_ON, "hole.0.mass=0.6").unwrap()["grid"]["mirrors"], serde_json::json!(["x", "y"]));
 }

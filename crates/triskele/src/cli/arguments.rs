@@ -68,6 +68,12 @@ pub enum Command {
         #[command(flatten)]
         clock: Clock,
     },
+    /// Write report.html in a run's folder. The run may still be going.
+    Report {
+        /// The run's folder.
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// List the built-in examples, or print one.
     Example {
         /// The example to print.
@@ -83,6 +89,11 @@ pub enum Command {
     Bench {
         /// Only the benchmarks with these parts in their name, as in nbody or relativity/rhs/4.
         name: Option<String>,
+    },
+    /// Print a script that completes these commands in a shell.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
     },
     /// Work on N-body snapshots.
     #[command(subcommand)]

@@ -20,6 +20,7 @@ use std::path::Path;
 
 pub use arguments::Arguments;
 use arguments::Command;
+use clap::CommandFactory;
 use serde_json::{Value, json};
 use terminal::Terminal;
 use triskele::examples;
@@ -51,6 +52,12 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
         Command::Resume { folder, set, clock } => {
             terminal.pace = clock.into();
             terminal.outcome(&triskele::resume(&folder, &set, &device.open()?, &terminal)?);
+        }
+        Command::Report { folder } => terminal.summary(&json!({ "report": triskele::report::write(&folder)? })),
+        Command::Completions { shell } => {
+            let mut script = vec![];
+            clap_complete::generate(shell, &mut Arguments::command(), "triskele", &mut script);
+            terminal.line(String::from_utf8_lossy(&script).trim_end());
         }
         Command::Example { name: Some(name) } => {
             let example = examples::find(&name)?;

@@ -76,7 +76,7 @@ impl Design {
     /// The points of a level, given those of the next coarser one. There may be none.
     pub(crate) fn boxes(&self, level: usize, tracks: &Tracks, parent: Option<&Boxes>) -> Boxes {
         let Some(parent) = parent else { return self.grid.interior(0).into() };
-        self.refinement.boxes(&self.grid, self.scheme.halo(), level, &tracks.positions(), tracks.remnant(), parent)
+        self.refinement.boxes(&self.grid, self.scheme.halo(), level, &tracks.positions(), tracks.phase(), parent)
     }
 
     /// The points of every level, with the holes where they are.

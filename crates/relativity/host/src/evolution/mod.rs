@@ -32,6 +32,7 @@ use relativity_kernels::fields::{FIELDS, RECORD};
 use relativity_kernels::grid::{self, FromAdm, Update};
 use sampler::Sampler;
 pub use state::State;
+pub(crate) use tracks::PLUNGE;
 pub use tracks::{Track, Tracks};
 
 use crate::Fields;

@@ -4,10 +4,14 @@ use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
+use crate::mesh::Phase;
 use crate::vector::{self, distance};
 
 /// Punctures this close, in their total mass, lie deep inside one horizon, whose radius is about 0.8.
 const MERGED: f64 = 0.2;
+
+/// Nearer than this, in their total mass, a heavier hole squeezes the coordinates around a lighter one.
+pub(crate) const PLUNGE: f64 = 3.0;
 
 /// One puncture.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,11 +83,20 @@ impl Tracks {
         self.have_merged |= self.holes.len() > 1 && self.separation() < MERGED * self.mass();
     }
 
-    /// The puncture that stands for the remnant.
-    pub(crate) fn remnant(&self) -> Option<usize> {
-        (0..self.holes.len())
-            .max_by(|&a, &b| self.holes[a].mass.total_cmp(&self.holes[b].mass))
-            .filter(|_| self.have_merged)
+    pub(crate) fn phase(&self) -> Phase {
+        match (0..self.holes.len()).max_by(|&a, &b| self.holes[a].mass.total_cmp(&self.holes[b].mass)) {
+            Some(heaviest) if self.have_merged => Phase::Merged(heaviest),
+            _ if self.separation() < PLUNGE * self.mass() => Phase::Plunge,
+            _ => Phase::Apart,
+        }
+    }
+
+    /// The same holes, drawn towards their centre of mass until they are no farther apart than `separation`.
+    pub(crate) fn within(&self, separation: f64) -> Self {
+        let (centre, share) = (self.centre(), (separation / self.separation()).min(1.0));
+        Self::new(
+            self.holes.iter().map(|hole| (hole.mass, from_fn(|i| centre[i] + share * (hole.position[i] - centre[i])))),
+        )
     }
 
     /// The two lightest holes, while they are holes of their own.

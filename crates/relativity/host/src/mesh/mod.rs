@@ -28,6 +28,7 @@ pub use grid::{Boundary, Grid};
 pub(crate) use layout::Layout;
 pub(crate) use level::{Level, Stage};
 pub(crate) use post::{Post, Record};
+pub(crate) use refinement::Phase;
 pub use refinement::{Refinement, Rung};
 pub use region::Region;
 pub(crate) use route::Route;

@@ -13,14 +13,26 @@ pub struct Rung {
     pub fixed: [f64; 3],
     /// The cube around each hole.
     pub holes: Vec<f64>,
+    /// The cube around each hole while the holes plunge, if it is larger.
+    pub plunge: Vec<f64>,
     /// The cube that takes the place of those when the holes have merged.
     pub remnant: f64,
 }
 
 impl Rung {
-    fn around(&self, hole: usize) -> f64 {
-        self.holes.get(hole).copied().unwrap_or(0.0)
+    fn around(&self, hole: usize, phase: Phase) -> f64 {
+        let plunge = self.plunge.get(hole).filter(|_| phase == Phase::Plunge);
+        self.holes.get(hole).into_iter().chain(plunge).fold(0.0, |most, &reach| reach.max(most))
     }
+}
+
+/// How near the holes are to each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Apart,
+    Plunge,
+    /// The remnant is at the puncture of this hole.
+    Merged(usize),
 }
 
 /// Levels 1, 2, and so on.
@@ -50,20 +62,22 @@ impl Refinement {
         };
         from_fn(|i| {
             let offset = |x: [f64; 3]| (x[i].abs() / grid.spacing).round() * grid.spacing;
-            let holes = centres.iter().enumerate().map(|(n, &x)| offset(x) + around(SLACK, &|rung| rung.around(n)));
+            let holes = centres
+                .iter()
+                .enumerate()
+                .map(|(n, &x)| offset(x) + around(SLACK, &|rung| rung.around(n, Phase::Plunge)));
             holes.chain([around(0, &|rung| rung.fixed[i]), around(SLACK, &|rung| rung.remnant)]).fold(0.0, f64::max)
         })
     }
 
-    /// The points of a refined level, when the holes are at `centres` and the next coarser level has `parent`. With
-    /// `merged`, the remnant is at that centre.
+    /// The points of a refined level, when the holes are at `centres` and the next coarser level has `parent`.
     pub(crate) fn boxes(
         &self,
         grid: &Grid,
         halo: Halo,
         level: usize,
         centres: &[[f64; 3]],
-        merged: Option<usize>,
+        phase: Phase,
         parent: &Boxes,
     ) -> Boxes {
         let around = |centre: [f64; 3], half: [i64; 3]| {
@@ -81,9 +95,11 @@ impl Refinement {
         let cube = |hole: usize, half_width: &dyn Fn(&Rung) -> f64| {
             around(centres[hole], [self.cells(grid, halo, level, SLACK, &half_width); 3])
         };
-        let moving: Vec<Region> = match merged.filter(|_| self.0.iter().any(|rung| rung.remnant > 0.0)) {
-            Some(hole) => vec![cube(hole, &|rung| rung.remnant)],
-            None => (0..centres.len()).map(|n| cube(n, &|rung| rung.around(n))).collect(),
+        let moving: Vec<Region> = match phase {
+            Phase::Merged(hole) if self.0.iter().any(|rung| rung.remnant > 0.0) => {
+                vec![cube(hole, &|rung| rung.remnant)]
+            }
+            _ => (0..centres.len()).map(|n| cube(n, &|rung| rung.around(n, phase))).collect(),
         };
         let room = parent.within(grid.interior(level - 1)).eroded(halo.nesting(), grid.world()).map(Region::refined);
         moving.into_iter().chain([fixed]).collect::<Boxes>().intersection(&room)

@@ -1,12 +1,15 @@
 //! What the holes are likely to do, for planning.
 
 use super::spacetime::tracks;
-use crate::evolution::{Design, Tracks};
+use crate::evolution::{Design, PLUNGE};
 use crate::initial::{Binary, Puncture, Punctures};
 use crate::vector::{self, Vector, cross, dot, length, minus, scaled};
 
 /// The orbital angular momentum that a remnant keeps, over the product of the masses. It gives 0.69 at equal masses.
 const KEPT: f64 = 2.75;
+
+/// A plunge lasts about this many masses.
+const PLUNGE_TIME: f64 = 25.0;
 
 /// The quasi-circular binary that is most like two holes, and the share of its momentum that they have.
 pub(crate) fn nearest_binary(holes: &[Puncture], masses: &[f64]) -> Option<(Binary, f64)> {
@@ -45,8 +48,8 @@ pub(super) fn remnant_spin(holes: &Punctures) -> f64 {
 
 /// About how many updates a run of this length takes.
 pub(crate) fn updates(design: &Design, holes: &Punctures, duration: f64) -> f64 {
-    let before = tracks(holes);
-    let after = Tracks::new(before.holes.iter().map(|hole| (hole.mass, before.centre())));
-    let apart = merger_time(holes).min(duration);
-    design.demand(&before).updates * apart + design.demand(&after).updates * (duration - apart)
+    let (first, merger) = (tracks(holes), merger_time(holes));
+    let [apart, plunged] = [merger - PLUNGE_TIME * first.mass(), merger].map(|time| time.clamp(0.0, duration));
+    let rate = |separation: f64| design.demand(&first.within(separation * first.mass())).updates;
+    rate(f64::INFINITY) * apart + rate(0.9 * PLUNGE) * (plunged - apart) + rate(0.0) * (duration - plunged)
 }

@@ -69,17 +69,25 @@ pub(super) fn levels(
     let widest = scaled.into_iter().fold(0.0, f64::max) * grid.spacing;
     let mut rungs = vec![];
     for (n, level) in given.levels.iter().enumerate() {
-        if !level.holes.is_empty() && level.holes.len() != holes {
-            return Err(file.error(
-                &format!("grid.level.{n}.holes"),
-                format!("`holes` needs a half-width for each of the {holes} holes"),
-            ));
+        for (key, list) in [("holes", &level.holes), ("plunge", &level.plunge)] {
+            if !list.is_empty() && list.len() != holes {
+                let message = format!("`{key}` needs a half-width for each of the {holes} holes");
+                return Err(file.error(&format!("grid.level.{n}.{key}"), message));
+            }
         }
         let reach = |half_width: NonNegative| half_width.get().min(widest);
         let (fixed, remnant) =
             (level.fixed.map_or([0.0; 3], |fixed| fixed.map(reach)), level.remnant.map_or(0.0, reach));
-        let rung = Rung { fixed, holes: level.holes.iter().copied().map(reach).collect(), remnant };
-        if rung.holes.iter().chain(&fixed).chain([&remnant]).any(|reach| reach / grid.spacing_of(n + 1) > 5e3) {
+        let [holes, plunge] = [&level.holes, &level.plunge].map(|list| list.iter().copied().map(reach).collect());
+        let rung = Rung { fixed, holes, plunge, remnant };
+        if rung
+            .holes
+            .iter()
+            .chain(&rung.plunge)
+            .chain(&fixed)
+            .chain([&remnant])
+            .any(|reach| reach / grid.spacing_of(n + 1) > 5e3)
+        {
             return Err(
                 file.error(&format!("grid.level.{n}"), "a box of this level would be more than 10,000 points wide")
             );

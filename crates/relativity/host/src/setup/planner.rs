@@ -26,6 +26,10 @@ const REACH: f64 = 1.2;
 /// Every box reaches this many cells from its centre, or more.
 const CELLS: f64 = 20.0;
 
+/// A hole with less than this share of the mass gets one more level for the plunge, in which its horizon shrinks to
+/// half its size in the coordinates. Without that, mass ratio 2 leaves a remnant that drifts at 3,000 km/s.
+const LIGHT: f64 = 0.45;
+
 /// The boundary is out of light's reach of the spheres, unless that is farther than this many masses.
 const FARTHEST: f64 = 2000.0;
 
@@ -43,7 +47,10 @@ fn ladder(holes: &Punctures, needs: &[f64], outermost: Option<f64>, duration: f6
     let whole = |reach: f64, spacing: f64| 4.0 * spacing * (reach / (4.0 * spacing) - 0.1).ceil();
     let boundary = offset + outermost.unwrap_or(0.0) + duration.clamp(20.0 * mass, FARTHEST * mass);
 
-    let (mut spacing, mut fixed, mut levels) = (rung(needs.iter().copied().fold(f64::INFINITY, f64::min)), 0.0, vec![]);
+    let plunging = |n: usize| (holes.masses[n] < LIGHT * mass).then(|| 0.5 * rung(needs[n]));
+    let finest =
+        needs.iter().map(|&need| rung(need)).chain((0..count).filter_map(plunging)).fold(f64::INFINITY, f64::min);
+    let (mut spacing, mut fixed, mut levels) = (finest, 0.0, vec![]);
     loop {
         let cube = |mass: f64, need: f64| {
             if spacing < rung(need) { 0.0 } else { whole((REACH * mass).max(CELLS * spacing), spacing) }
@@ -58,7 +65,14 @@ fn ladder(holes: &Punctures, needs: &[f64], outermost: Option<f64>, duration: f6
             let points = Some([Count((2.0 * fixed / spacing).round() as usize); 3]);
             return GridSettings { points, spacing: Some(Positive::of(spacing)), levels, ..GridSettings::default() };
         }
+        let plunge: Vec<f64> =
+            (0..count).map(|n| if plunging(n) == Some(spacing) { CELLS * spacing } else { 0.0 }).collect();
         levels.push(Level {
+            plunge: if plunge.iter().any(|&reach| reach > 0.0) {
+                plunge.into_iter().map(NonNegative::of).collect()
+            } else {
+                vec![]
+            },
             fixed: (fixed > 0.0).then(|| [NonNegative::of(fixed); 3]),
             holes: (0..count).map(|n| NonNegative::of(cube(holes.masses[n], needs[n]))).collect(),
             remnant: (count > 1).then(|| NonNegative::of(cube(mass, needs[count]))),

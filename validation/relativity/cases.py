@@ -88,7 +88,7 @@ def trumpet() -> None:
 def spinning() -> None:
     run("spinning", HERE / "spinning.toml")
     steady("spinning", 1, "mass", 0.005)
-    steady("spinning", 1, "spin", 0.005)
+    steady("spinning", 1, "s_z", 0.005)
 
 
 def qc0() -> None:

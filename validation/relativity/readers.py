@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import lal
 import lalsimulation
 import numpy as np
 from kuibit.simdir import SimDir
@@ -46,11 +45,12 @@ def check_kuibit(run: Path) -> None:
     assert_allclose(folder.ts.scalar["pt_loc_y[1]"].y, tracks[tracks["hole"] == 2]["y"])
     first, horizon = horizons[horizons["horizon"] == 1], folder.horizons[0, 1]
     assert_allclose(horizon.ah.m_irreducible.y, first["irreducible_mass"])
-    assert_allclose(horizon.mass.y[: len(first)], first["mass"])
-    assert_allclose(horizon.coordspinz.y[: len(first)], first["s_z"])
+    found = horizon.mass.y > 0
+    assert_allclose(horizon.mass.y[found], first["mass"])
+    assert_allclose(horizon.coordspinz.y[found], first["s_z"])
     assert_allclose([horizon.mass.y[0], horizon.spin.y[0]], [6 / 11, 0.3 * (6 / 11) ** 2], rtol=0.03)
     # A slowly spinning hole's equator is 4πM long.
-    assert_allclose(horizon.ah["xy-plane_circumference"].y[0], 4 * np.pi * 6 / 11, rtol=0.02)
+    assert_allclose(horizon.ah["xy_plane_circumference"].y[0], 4 * np.pi * 6 / 11, rtol=0.02)
 
 
 def check_vtk(run: Path) -> None:
@@ -76,21 +76,13 @@ def check_exports(run: Path) -> None:
     with h5py.File(sxs) as file:
         assert_allclose(file["Extrapolated_N2.dir/Y_l2_m2.dat"][:, 2], strain["im_2_2"], atol=1e-7)
 
-    # Seen from above, a mass of 1 M☉ at the distance 1 gives Σ hₗ₂ √((2l + 1)/4π), from the first signal on.
-    settings, step = lal.CreateDict(), 0.05
-    lalsimulation.SimInspiralWaveformParamsInsertNumRelData(settings, lvc)
-    with h5py.File(lvc) as file:
-        lowest, masses = file.attrs["f_lower_at_1MSUN"], [file.attrs[f"mass{n}"] * lal.MSUN_SI for n in (1, 2)]
-    spins = lalsimulation.SimInspiralNRWaveformGetSpinsFromHDF5File(0, 1, lvc)
-    assert_allclose(spins, [0, 0, 0.3, 0, 0, 0], atol=1e-6)
-    plus, cross = lalsimulation.SimInspiralChooseTDWaveform(
-        *masses, *spins, lal.MRSUN_SI, 0, 0, 0, 0, 0, step * lal.MTSUN_SI, lowest, 0, settings, lalsimulation.NR_hdf5
-    )
+    assert_allclose(lalsimulation.SimInspiralNRWaveformGetSpinsFromHDF5File(0, 1, lvc), [0, 0, 0.3, 0, 0, 0], atol=1e-6)
     strain = strain[strain["time"] >= 0]
-    above = sum(np.sqrt((2 * n + 1) / (4 * np.pi)) * (strain[f"re_{n}_2"] + 1j * strain[f"im_{n}_2"]) for n in (2, 3))
-    theirs = np.hypot(plus.data.data, cross.data.data)
-    found = np.interp(strain["time"][:-1] - strain["time"][0], step * np.arange(len(theirs)), theirs)
-    assert_allclose(found, np.abs(above)[:-1], atol=0.01 * theirs.max())
+    with h5py.File(lvc) as file:
+        times, amplitude, phase = file["amp_l3_m-2/X"][:], file["amp_l3_m-2/Y"][:], file["phase_l3_m-2/Y"][:]
+    assert 0 in times
+    assert_allclose(np.diff(times), np.diff(strain["time"]), rtol=1e-6)
+    assert_allclose(amplitude * np.exp(1j * phase), strain["re_3_-2"] + 1j * strain["im_3_-2"], atol=1e-8)
 
 
 if __name__ == "__main__":

@@ -61,8 +61,7 @@ impl Numbers {
         // A damaged first row must not pass for a title, so a line that is half numbers counts as a row.
         let is_row = |line: &str| {
             let numbers: Vec<bool> = cells(contents(line)).map(|cell| number(cell).is_some()).collect();
-            let found = numbers.iter().filter(|&&is_number| is_number).count();
-            2 * found > numbers.len() || (2 * found == numbers.len() && numbers.first() == Some(&true))
+            !numbers.is_empty() && 2 * numbers.iter().filter(|&&is_number| is_number).count() >= numbers.len()
         };
         let first = all.iter().position(|(_, line)| is_row(line));
         let (above, below) = all.split_at(first.ok_or_else(|| Error::reading(path, "it has no row of numbers"))?);
@@ -84,7 +83,7 @@ impl Numbers {
         let parse_chunk = |chunk: &[(usize, &str)]| {
             let mut values = vec![];
             for &(n, line) in chunk {
-                parse_row(&mut values, line).map_err(|cause| Error::input(cause).at_line(path, n, line))?;
+                parse_row(&mut values, line).map_err(|cause| Error::input(cause).at_line(path, n, line).fix("mend the row, or put # before a line that is none"))?;
             }
             Ok(values)
         };
@@ -149,6 +148,7 @@ mod tests {
         for (text, expected) in [
             ("1 2\n3\n", "t.txt:2"),
             ("x y\n1 2x\n3 4\n", "t.txt:2"),
+            ("n/a,2\n3,4\n", "t.txt:1"),
             ("1,,2\n", "t.txt:1"),
             ("1 2\n\n3 nan\n", "t.txt:3"),
             ("1,5 2,5\n", "t.txt:1"),

@@ -1,4 +1,5 @@
 //! AMSS-NCKU's four tables. They list the spheres from the outermost inwards, and the levels from the coarsest on.
+//! Its ψ₄ is multiplied by the radius, and has the opposite sign.
 
 use std::path::{Path, PathBuf};
 
@@ -34,7 +35,7 @@ pub(super) fn write(run: &RunFolder, out: &Path) -> Result<Vec<PathBuf>> {
         let psi4 = run.table("psi4.csv", 12)?;
         let names: Vec<String> =
             labels(psi4.width / 2 - 1).map(|(l, m)| format!("R{l:02}m{m:03} I{l:02}m{m:03}")).collect();
-        tables.push(("psi4", names.join(" "), inwards(&psi4, |radius| radius)));
+        tables.push(("psi4", names.join(" "), inwards(&psi4, |radius| -radius)));
         tables.push((
             "ADMQs",
             "ADMmass ADMPx ADMPy ADMPz ADMSx ADMSy ADMSz".into(),

@@ -24,16 +24,16 @@ FOLDER = Path(sys.argv[1])
 failures: list[str] = []
 
 
-def triskele(*arguments: object) -> Any:
+def triskele(*arguments: object) -> dict[str, Any]:
     command = [TRISKELE, "--json", *map(str, arguments)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
 
-def run(name: str, file: Path, *settings: str) -> Any:
+def run(name: str, file: Path, *settings: str) -> dict[str, Any]:
     summary = FOLDER / name / "summary.json"
     if not summary.exists():
         triskele("run", file, "--out", summary.parent, *(f"--set={setting}" for setting in settings))
-    result = json.loads(summary.read_text())
+    result = dict(json.loads(summary.read_text()))
     print(f"{name}: {result['updates']:.2e} updates to t = {result['time']:.4g}")
     return result
 
@@ -57,7 +57,9 @@ def steady(name: str, number: int, column: str, allowed: float) -> None:
     horizons = table(name, "horizons.csv")
     own = horizons[horizons["horizon"] == number]
     check(f"steps without horizon {number}", len(np.unique(table(name, "tracks.csv")["time"])) - len(own), 0)
-    check(f"largest change in the {column} of horizon {number}", np.abs(own[column] / own[column][0] - 1).max(), allowed)
+    check(
+        f"largest change in the {column} of horizon {number}", np.abs(own[column] / own[column][0] - 1).max(), allowed
+    )
 
 
 def mode(name: str, radius: float) -> CubicSpline:

@@ -27,8 +27,9 @@ time.end = 32
 """
 
 
-def triskele(*arguments: object) -> Any:
-    return json.loads(subprocess.run([TRISKELE, "--json", *map(str, arguments)], check=True, capture_output=True).stdout)
+def triskele(*arguments: object) -> dict[str, Any]:
+    command = [TRISKELE, "--json", *map(str, arguments)]
+    return dict(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
 
 def table(path: Path) -> NDArray[Any]:

@@ -8,7 +8,7 @@ use sysinfo::System;
 use crate::{Error, Result};
 
 /// The room that a run needs, in bytes.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Needs {
     /// In memory, at the peak.
     pub memory: f64,

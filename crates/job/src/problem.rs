@@ -22,11 +22,11 @@ pub trait Problem: Sized {
     fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self>;
     /// The settings with every default filled in, as a run file that repeats the run.
     fn settings(&self) -> impl Serialize;
-    /// The room that the run needs.
-    fn needs(&self) -> Needs {
-        Needs::default()
+    /// The room that the run needs, if the solver can tell.
+    fn needs(&self) -> Option<Needs> {
+        None
     }
-    /// What the run will cost, with its `seconds`, from timing a small share of its work.
+    /// What the run will cost, with its `seconds`, from timing a small share of its work, if the solver can tell.
     fn forecast(&mut self) -> Result<impl Serialize> {
         Ok(())
     }
@@ -51,9 +51,7 @@ fn merged(parts: &[Value]) -> Value {
 /// The problem, and its settings as a run file.
 fn prepare<P: Problem>(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<(P, String)> {
     let problem = P::prepare(file, device, observer)?;
-    if device.is_cpu() {
-        problem.needs().check_memory()?;
-    }
+    problem.needs().filter(|_| device.is_cpu()).map_or(Ok(()), Needs::check_memory)?;
     let settings = toml::to_string(&problem.settings()).map_err(Error::input)?;
     Ok((problem, settings))
 }
@@ -96,7 +94,7 @@ pub fn run<P: Problem>(
 ) -> Result<Outcome> {
     let start = Instant::now();
     let (problem, settings) = prepare::<P>(file, device, observer)?;
-    problem.needs().check_disk(destination.path())?;
+    problem.needs().map_or(Ok(()), |needs| needs.check_disk(destination.path()))?;
     solve(problem, file, &Folder::claim(destination, &settings)?, device, observer, start)
 }
 
@@ -104,8 +102,10 @@ pub fn run<P: Problem>(
 pub fn check<P: Problem>(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Value> {
     let mut problem = P::prepare(file, device, observer)?;
     let needs = problem.needs();
-    if let Err(error) = needs.check_memory() {
-        observer.note(&format!("on this machine, {error}"));
+    match needs.map(Needs::check_memory) {
+        Some(Err(error)) => observer.note(&format!("on this machine, {error}")),
+        None => observer.note("the input is sound; this solver does not estimate what a run takes"),
+        Some(Ok(())) => {}
     }
     let forecast = serde_json::to_value(problem.forecast()?).map_err(Error::failure)?;
     Ok(merged(&[

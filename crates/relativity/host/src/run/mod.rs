@@ -87,8 +87,8 @@ impl Problem for Run {
         &self.settings
     }
 
-    fn needs(&self) -> Needs {
-        self.room()
+    fn needs(&self) -> Option<Needs> {
+        Some(self.room())
     }
 
     fn forecast(&mut self) -> Result<impl Serialize> {

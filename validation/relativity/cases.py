@@ -1,4 +1,4 @@
-"""The long checks of the relativity solver. Together they take about an hour on two cores.
+"""The long checks of the relativity solver. Together they take about 80 minutes on one core.
 
     python validation/relativity/cases.py FOLDER [CASE]...
 

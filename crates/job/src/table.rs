@@ -12,6 +12,9 @@ use crate::{Error, Result, read_text};
 /// The rows that one thread parses at a time.
 const CHUNK: usize = 4096;
 
+/// What spreadsheets write for a number that they could not compute. These start no comment.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];
+
 /// A number, which may have Fortran's exponent letter D or a typeset minus sign.
 pub fn number(word: &str) -> Option<f64> {
     word.parse().or_else(|_| word.replace(['D', 'd'], "e").replace('−', "-").replace(',', ".").parse()).ok()
@@ -20,10 +23,11 @@ pub fn number(word: &str) -> Option<f64> {
 /// A line without its comment.
 fn contents(line: &str) -> &str {
     let line = line.trim().trim_end_matches([',', ';']);
-    if line.starts_with(['%', '!']) || line.starts_with("//") {
-        ""
-    } else {
-        line.split('#').next().unwrap_or("").trim()
+    let is_comment = |&(at, _): &(usize, &str)| !SPREADSHEET_ERRORS.iter().any(|error| line[at..].starts_with(error));
+    match line.match_indices('#').find(is_comment) {
+        _ if line.starts_with(['%', '!']) || line.starts_with("//") => "",
+        Some((at, _)) => line[..at].trim(),
+        None => line,
     }
 }
 
@@ -83,7 +87,9 @@ impl Numbers {
         let parse_chunk = |chunk: &[(usize, &str)]| {
             let mut values = vec![];
             for &(n, line) in chunk {
-                parse_row(&mut values, line).map_err(|cause| Error::input(cause).at_line(path, n, line).fix("mend the row, or put # before a line that is none"))?;
+                parse_row(&mut values, line).map_err(|cause| {
+                    Error::input(cause).at_line(path, n, line).fix("mend the row, or put # before a line that is none")
+                })?;
             }
             Ok(values)
         };
@@ -149,6 +155,7 @@ mod tests {
             ("1 2\n3\n", "t.txt:2"),
             ("x y\n1 2x\n3 4\n", "t.txt:2"),
             ("n/a,2\n3,4\n", "t.txt:1"),
+            ("1,2\n#N/A,4\n", "t.txt:2"),
             ("1,,2\n", "t.txt:1"),
             ("1 2\n\n3 nan\n", "t.txt:3"),
             ("1,5 2,5\n", "t.txt:1"),

@@ -86,6 +86,16 @@ fn a_killed_binary_resumes_to_the_same_bytes() {
 }
 
 #[test]
+fn a_killed_cluster_and_a_killed_box_resume_to_the_same_bytes() {
+    survives_twenty_kills(
+        "problem = 'nbody'\ninitial = { model = 'plummer', count = 3000 }\ngravity.softening = 0.01\n\
+         time.end = 4\noutput.interval = 1",
+    );
+    let text = triskele::examples::find("cosmological-box").unwrap().text;
+    survives_twenty_kills(&text.replace("grid = 64", "grid = 12").replace("box_size = 100", "box_size = 25"));
+}
+
+#[test]
 fn signals_and_a_time_limit_stop_a_run_with_a_checkpoint() {
     let folder = with_run_file(BINARY);
     let folder = folder.path();

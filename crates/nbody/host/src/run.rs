@@ -6,7 +6,7 @@ use cluster::Cluster;
 use device::Device;
 use job::number::{Finite, Positive};
 use job::{Folder, Observer, Problem, Result, RunFile};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::gravity::{Design, ForceError, Gravity};
 use crate::initial;
@@ -22,7 +22,8 @@ const SAMPLE: usize = 500;
 const MOST_SNAPSHOTS: f64 = 1e6;
 
 /// The files of a run, by kind. Each list has one for every output time.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Files {
     snapshots: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -58,10 +59,32 @@ struct Summary {
     files: Files,
 }
 
+/// What a run knows besides its particles.
+#[derive(Clone, Serialize, Deserialize)]
+struct Memory {
+    initial: Totals,
+    force_error: ForceError,
+    /// The times whose outputs have been written.
+    output_times: Vec<f64>,
+    files: Files,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint<'a> {
+    simulation: State<'a>,
+    memory: Memory,
+}
+
+impl job::state::State for Checkpoint<'_> {
+    const KIND: &'static str = "nbody run";
+    const FORMAT: u32 = 1;
+}
+
 /// An N-body run that is ready to start.
 pub struct Run {
     device: Device,
     settings: Settings,
+    stepping: Stepping,
     simulation: Simulation,
     /// The output times, from the start to the end.
     stops: Vec<f64>,
@@ -185,6 +208,19 @@ impl Run {
         Ok(())
     }
 
+    /// The run with a checkpoint's particles in place of its first ones.
+    fn restored(self, state: State<'static>) -> Result<Self> {
+        let Self { device, settings, stepping, simulation, stops } = self;
+        let gravity = Gravity::new(&device, *simulation.gravity().options())?.with_external(&settings.external)?;
+        drop(simulation);
+        let simulation = Simulation::new(&device, &Cluster::single(), state, gravity, stepping)?;
+        Ok(Self { device, settings, stepping, simulation, stops })
+    }
+
+    fn checkpoint(&self, memory: &Memory) -> Result<Checkpoint<'_>> {
+        Ok(Checkpoint { simulation: self.simulation.state()?, memory: memory.clone() })
+    }
+
     fn check_forces(&self, observer: &dyn Observer) -> Result<ForceError> {
         Ok(ForceError::report(&self.simulation.force_errors(SAMPLE)?, self.simulation.gravity().options(), observer))
     }
@@ -208,7 +244,7 @@ impl Problem for Run {
         check_outputs(file, &settings, &snapshot, observer)?;
         let cluster = Cluster::single();
         let simulation = Simulation::new(device, &cluster, State::new(snapshot, &cluster), gravity, stepping)?;
-        Ok(Self { device: device.clone(), settings, simulation, stops })
+        Ok(Self { device: device.clone(), settings, stepping, simulation, stops })
     }
 
     fn settings(&self) -> impl Serialize {
@@ -216,24 +252,10 @@ impl Problem for Run {
     }
 
     fn solve(mut self, folder: &Folder, observer: &dyn Observer) -> Result<impl Serialize> {
-        let columns = [
-            "step",
-            "time",
-            "kinetic",
-            "potential",
-            "energy",
-            "energy_error",
-            "px",
-            "py",
-            "pz",
-            "lx",
-            "ly",
-            "lz",
-            "updates",
-        ];
-        let mut log = folder.table("energy.csv", &columns)?;
+        let columns = "step time kinetic potential energy energy_error px py pz lx ly lz updates";
+        let mut log = folder.table("energy.csv", &columns.split(' ').collect::<Vec<_>>())?;
+        let mut outputs = folder.table("outputs.csv", &["number", "time"])?;
         let (stops, is_comoving) = (std::mem::take(&mut self.stops), self.settings.cosmology.is_some());
-        let (initial, force_error) = (self.simulation.totals(), self.check_forces(observer)?);
         let mut record = |simulation: &Simulation| -> Result<()> {
             let (totals, time, error) = (simulation.totals(), simulation.time(), simulation.balance().error);
             let energies = [totals.kinetic, totals.potential, totals.energy(), error];
@@ -256,15 +278,28 @@ impl Problem for Run {
             log.flush()
         };
 
-        record(&self.simulation)?;
-        let mut files = Files::default();
-        for (number, &stop) in stops.iter().enumerate() {
+        let mut memory = if let Some(Checkpoint { simulation, memory }) = folder.restored()? {
+            self = self.restored(simulation)?;
+            memory
+        } else {
+            let (initial, force_error) = (self.simulation.totals(), self.check_forces(observer)?);
+            record(&self.simulation)?;
+            Memory { initial, force_error, output_times: vec![], files: Files::default() }
+        };
+        let written = memory.output_times.last().copied();
+        for &stop in stops.iter().filter(|&&stop| written.is_none_or(|written| stop > written)) {
             while self.simulation.time() < stop {
-                self.simulation.step(stop)?;
+                folder.timed("steps", || self.simulation.step(stop))?;
                 record(&self.simulation)?;
+                folder.checkpoint(observer, || self.checkpoint(&memory))?;
             }
-            self.write_outputs(folder.path(), number, &mut files)?;
+            let number = memory.output_times.len();
+            folder.timed("outputs", || self.write_outputs(folder.path(), number, &mut memory.files))?;
+            memory.output_times.push(self.simulation.time());
+            outputs.row((number, self.simulation.time())).and_then(|()| outputs.flush())?;
         }
+        folder.save(&self.checkpoint(&memory)?)?;
+        let Memory { initial, force_error, output_times, files } = memory;
         let simulation = &self.simulation;
         Ok(Summary {
             particles: simulation.bodies().len(),
@@ -278,7 +313,7 @@ impl Problem for Run {
             mesh: simulation.gravity().design(),
             initial,
             last: simulation.totals(),
-            output_times: stops,
+            output_times,
             files,
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use job::{Error, Observer, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Force, Forces, Gravity, Method, Options, Request, Targets, exact};
 
@@ -35,7 +35,7 @@ pub fn sample(total: usize, count: usize) -> Vec<u32> {
 }
 
 /// The median and the 99th percentile of the relative force error in a sample.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct ForceError {
     median: f64,
     p99: f64,

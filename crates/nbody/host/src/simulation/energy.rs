@@ -11,7 +11,7 @@ use super::Simulation;
 use crate::gravity::Forces;
 
 /// Sums over all particles. In a cosmological run they are those of peculiar velocities and of the peculiar potential.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     /// The kinetic energy.
     pub kinetic: f64,

@@ -84,7 +84,7 @@ def trumpet() -> None:
     axis = table("trumpet", "axis.csv")
     axis = axis[(axis["time"] == axis["time"][-1]) & (axis["lapse"] > 0.1) & (axis["lapse"] < 0.4)]
     areal = axis["x"] * np.sqrt(axis["metric_yy"]) / axis["w"]
-    near("areal radius where the lapse vanishes", np.polyval(np.polyfit(axis["lapse"], areal, 3), 0), 1.3124, 0.02)
+    near("areal radius where the lapse vanishes", np.polyfit(axis["lapse"], areal, 3)[-1], 1.3124, 0.02)
 
 
 def spinning() -> None:

@@ -1,5 +1,7 @@
 //! The figures of a δf run.
 
+use std::io::{BufRead, BufReader};
+
 use job::Result;
 
 use crate::plot::Figure;
@@ -77,6 +79,33 @@ fn spectra(run: &Run) -> Result<[Figure; 2]> {
     }))
 }
 
+/// The transverse momenta of the first hadrons in a file of OSCAR2013 events, if the run has one.
+fn sampled(run: &Run) -> Option<Figure> {
+    const LINES: usize = 200_000;
+    const BIN: f64 = 0.1;
+    let mut counts = [[0.0; 30]; FAMILIAR.len()];
+    let file = BufReader::new(std::fs::File::open(run.folder.join("particles.oscar")).ok()?);
+    let mut lines = file.lines().map_while(|line| line.ok());
+    lines.next().filter(|first| first.starts_with("#!OSCAR2013"))?;
+    for line in lines.take(LINES) {
+        let [_, _, _, _, _, _, px, py, _, code, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+        let (Ok(px), Ok(py)) = (px.parse(), py.parse()) else { continue };
+        let bins = FAMILIAR.iter().position(|(known, _)| *known == code).map(|hadron| &mut counts[hadron]);
+        bins.and_then(|bins| bins.get_mut((f64::hypot(px, py) / BIN) as usize))
+            .into_iter()
+            .for_each(|count| *count += 1.0);
+    }
+    let curve = |((_, name), counts): (&(&str, &str), [f64; 30])| {
+        (name.to_string(), (0..).map(|n| BIN * (f64::from(n) + 0.5)).zip(counts).collect())
+    };
+    let figure = Figure::new("Sampled hadrons", [("pT (GeV)", Linear), ("hadrons in 0.1 GeV", Log)]);
+    Some(
+        figure
+            .with(FAMILIAR.iter().zip(counts).take(4).map(curve))
+            .captioned(format!("From the first {LINES} lines of the events.")),
+    )
+}
+
 pub(crate) fn figures(run: &Run) -> Result<Vec<Figure>> {
-    Ok(spectra(run)?.into_iter().chain(corrections(run)?).chain(scan(run)?).collect())
+    Ok(spectra(run)?.into_iter().chain(sampled(run)).chain(corrections(run)?).chain(scan(run)?).collect())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use job::table::{Numbers, number};
+use job::table::Numbers;
 use job::{Error, Result};
 
 /// A table that starts above this √s is taken for one in MeV.
@@ -58,15 +58,6 @@ impl CrossSection {
         let numbers = Numbers::read(path)?;
         if numbers.width != 2 {
             return Err(numbers.error(0, format!("expected √s and σ, but the table has {} columns", numbers.width)));
-        }
-        // With only two columns, a first row whose √s is damaged looks like a title.
-        let ends_in_number = |line: &&String| line.rsplit([' ', '\t', ',', ';']).next().and_then(number).is_some();
-        if let Some(line) =
-            numbers.preamble.last().filter(|line| !line.starts_with(['#', '%', '!'])).filter(ends_in_number)
-        {
-            return Err(numbers
-                .error(0, format!("the line above this one, `{line}`, is no row of two numbers"))
-                .fix("mend it, or start it with #"));
         }
         let swapped = numbers.names.first().is_some_and(|name| name.starts_with("sigma") || name.starts_with('σ'));
         let rows = numbers.rows().map(|row| if swapped { [row[1], row[0]] } else { [row[0], row[1]] });

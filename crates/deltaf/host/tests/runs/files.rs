@@ -184,7 +184,7 @@ fn a_scan_has_every_combination_and_cross_sections_come_from_tables() {
     assert_eq!([read(&summary, "scan.csv"), read(&summary, "chi.csv")].map(|table| table.lines().count()), [5, 601]);
     bench
         .write("damaged.csv", "n/a,10\n2,20")
-        .refuses(&format!("{gas}'damaged.csv'\ngas.temperature = 0.15"), "no row of two");
+        .refuses(&format!("{gas}'damaged.csv'\ngas.temperature = 0.15"), "damaged.csv:1");
     bench.refuses(&format!("{gas}'mev.csv'\ngas.temperature = 0.15"), "in GeV");
     bench.refuses(&format!("{gas}30\nscan = {{ temperature = [0.1], charge = [0.1] }}"), "no species has `charge`");
 }

@@ -200,7 +200,7 @@ pub(crate) fn plan(file: &RunFile, settings: &mut Settings) -> Result<Plan> {
     let (design, spacetime) = match holes {
         Some(holes) => (
             around_holes(file, settings, &holes, &radii, duration)?,
-            Spacetime::Holes(holes, settings.evolution.initial_lapse),
+            Spacetime::Holes(holes.into(), settings.evolution.initial_lapse),
         ),
         None => {
             let scheme = scheme(file, settings, None)?;

@@ -17,7 +17,7 @@ const FASTEST_SPIN: f64 = 0.92;
 
 /// What is evolved.
 pub(crate) enum Spacetime {
-    Holes(Punctures, Lapse),
+    Holes(Box<Punctures>, Lapse),
     Wave(Model, Wave),
 }
 

@@ -66,7 +66,11 @@ def check_hadrons() -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "run.toml").write_text(RUN)
-        starts_empty = {check_events(Path(name), seed) for seed in range(5)}
+        starts_empty: set[bool] = set()
+        for seed in range(60):
+            starts_empty.add(check_events(Path(name), seed))
+            if seed >= 4 and len(starts_empty) == 2:
+                break
     assert starts_empty == {False, True}
     check_hadrons()
     print("sparkx and h5py return every event and particle, and the built-in hadrons are the listed ones")

@@ -29,7 +29,7 @@ impl Labels {
         let (units, is_comoving) = (&run.settings["units"], !run.settings["cosmology"].is_null());
         let [length, mass, velocity] = ["length", "mass", "velocity"].map(|name| units[name].as_str());
         Ok(Self {
-            length: length.map_or("G = 1".into(), |unit| format!("{unit}{}", if is_comoving { "/h" } else { "" })),
+            length: length.unwrap_or("G = 1").into(),
             energy: mass.zip(velocity).map_or("G = 1".into(), |(mass, velocity)| format!("{mass} ({velocity})²")),
             is_comoving,
             times: run.table("outputs.csv", &["time"])?.column("time"),

@@ -83,10 +83,10 @@ fn a_coarse_head_on_merger_rings_like_a_schwarzschild_hole() {
     let (_, report) = analyse(&output, Default::default()).unwrap();
     let (_, coarser) = analyse(&RunFolder::open(&runs[0]).unwrap(), Default::default()).unwrap();
     assert!((coarser.energy.value / report.energy.value - 1.0).abs() < 0.05 && report.kick.value < 1e-3, "{report:?}");
-    // The mode is real, so its frequency shows in its zeros.
+    // The mode is real, so its frequency shows in its zeros, once the overtones have died away.
     let mode = &output.spheres().unwrap()[0].modes[mode_index(2, 0)];
     let after = (0..mode.values.len() - 1)
-        .filter(|&n| mode.time(n) > mode.peak() + 5.0 && mode.values[n].re * mode.values[n + 1].re < 0.0);
+        .filter(|&n| mode.time(n) > mode.peak() + 20.0 && mode.values[n].re * mode.values[n + 1].re < 0.0);
     let zeros: Vec<f64> = after
         .map(|n| mode.time(n) + mode.step * mode.values[n].re / (mode.values[n].re - mode.values[n + 1].re))
         .collect();

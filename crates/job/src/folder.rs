@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::state::{self, State, Verified};
-use crate::{Error, Observer, Result, Signal, Table};
+use cluster::Cluster;
 
-/// The file in a run's folder from which it can be resumed.
-pub(crate) const CHECKPOINT: &str = "checkpoint";
+use crate::checkpoint::{self, CHECKPOINT};
+use crate::state::{Context, State};
+use crate::{Error, Observer, Result, Signal, Table};
 
 /// Where a run should write.
 #[derive(Clone, Debug)]
@@ -34,8 +34,8 @@ impl Destination {
 /// What changes while a run goes on.
 struct Progress {
     tables: BTreeMap<String, Table>,
-    /// The checkpoint from which the run goes on, until the solver has taken it.
-    checkpoint: Option<Verified>,
+    /// How many checkpoints the run has written.
+    generation: u64,
     saved: Instant,
     offered: Instant,
     /// The longest time from one offer of a checkpoint to the next, and the longest that one has taken.
@@ -44,11 +44,12 @@ struct Progress {
     timings: BTreeMap<&'static str, Duration>,
 }
 
-/// A folder that one run has claimed.
+/// A folder that one run has claimed. All its ranks have one, and the root holds the lock and writes the tables.
 pub struct Folder {
     path: PathBuf,
-    /// The lengths of the tables at the checkpoint from which the run goes on.
-    lengths: BTreeMap<String, u64>,
+    cluster: Cluster,
+    /// The checkpoint from which the run goes on.
+    start: Context,
     progress: Mutex<Progress>,
     _lock: Option<File>,
 }
@@ -65,22 +66,27 @@ fn lock(path: &Path) -> Result<Option<File>> {
 }
 
 impl Folder {
-    fn new(path: &Path, lock: Option<File>, checkpoint: Option<Verified>) -> Self {
-        let lengths = checkpoint.as_ref().map(|checkpoint| checkpoint.lengths().clone()).unwrap_or_default();
+    fn new(path: &Path, cluster: &Cluster, lock: Option<File>, start: Context) -> Self {
         let now = Instant::now();
         let progress = Progress {
             tables: BTreeMap::new(),
-            checkpoint,
+            generation: start.generation,
             saved: now,
             offered: now,
             longest: Default::default(),
             timings: BTreeMap::new(),
         };
-        Self { path: path.into(), lengths, progress: Mutex::new(progress), _lock: lock }
+        Self { path: path.into(), cluster: cluster.clone(), start, progress: Mutex::new(progress), _lock: lock }
     }
 
     /// Claims a folder by writing its `run.toml`.
-    pub(crate) fn claim(destination: &Destination, settings: &str) -> Result<Self> {
+    pub(crate) fn claim(destination: &Destination, cluster: &Cluster, settings: &str) -> Result<Self> {
+        let (path, lock) = if cluster.is_root() { Self::take(destination, settings)? } else { Default::default() };
+        let path = cluster.decided_by_root(|| path.into_os_string());
+        Ok(Self::new(path.as_ref(), cluster, lock, Context::default()))
+    }
+
+    fn take(destination: &Destination, settings: &str) -> Result<(PathBuf, Option<File>)> {
         let try_claim = |path: &Path| {
             let attempt = || {
                 fs::create_dir_all(path)?;
@@ -91,7 +97,7 @@ impl Folder {
                 file.write_all(settings.as_bytes()).and_then(|()| file.sync_all())
             };
             match attempt() {
-                Ok(()) => Ok(Some(Self::new(path, lock(path)?, None))),
+                Ok(()) => Ok(Some((path.into(), lock(path)?))),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(None),
                 Err(cause) => Err(Error::input(format!("cannot write to {}: {cause}", path.display()))
                     .fix("name another folder with --out")),
@@ -124,9 +130,9 @@ impl Folder {
     }
 
     /// Takes over the folder of a run that has stopped.
-    pub(crate) fn reopen(path: &Path) -> Result<Self> {
-        let (lock, checkpoint) = (lock(path)?, path.join(CHECKPOINT));
-        Ok(Self::new(path, lock, checkpoint.exists().then(|| Verified::read(&checkpoint)).transpose()?))
+    pub(crate) fn reopen(path: &Path, cluster: &Cluster) -> Result<Self> {
+        let (lock, start) = if cluster.is_root() { (lock(path)?, checkpoint::context(path)?) } else { (None, None) };
+        Ok(Self::new(path, cluster, lock, cluster.decided_by_root(|| start.unwrap_or_default())))
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -138,13 +144,15 @@ impl Folder {
         &self.path
     }
 
-    /// Starts a CSV file with these columns. A resumed run gets the file as it was at the checkpoint.
+    /// Starts a CSV file with these columns. A resumed run gets the file as it was at the checkpoint. Only the rows of
+    /// the root are written.
     pub fn table(&self, name: &str, columns: &[&str]) -> Result<Table> {
         let path = self.path.join(name);
-        let table = self
-            .lengths
-            .get(name)
-            .map_or_else(|| Table::create(&path, columns), |&length| Table::reopen(&path, length))?;
+        let table = match self.start.lengths.get(name) {
+            _ if !self.cluster.is_root() => Table::writing_to(&path, None),
+            Some(&length) => Table::reopen(&path, length)?,
+            None => Table::create(&path, columns)?,
+        };
         self.progress().tables.insert(name.into(), table.clone());
         Ok(table)
     }
@@ -160,12 +168,22 @@ impl Folder {
         self.progress().timings.iter().map(|(&name, time)| (name, time.as_secs_f64())).collect()
     }
 
-    /// The state from which a resumed run goes on. There is none if it starts from the beginning.
-    pub fn restored<S: State>(&self) -> Result<Option<S>> {
-        self.progress().checkpoint.take().map(Verified::state).transpose()
+    /// How many ranks wrote the checkpoint from which the run goes on: none if it starts from the beginning.
+    pub fn parts(&self) -> usize {
+        self.start.parts
     }
 
-    /// Replaces the checkpoint with this state and the present lengths of the tables.
+    /// What one of those ranks saved. Any rank can read any part, until the run saves again.
+    pub fn part<S: State>(&self, part: usize) -> Result<S> {
+        checkpoint::load(&self.path, &self.start, part)
+    }
+
+    /// The root's part of the checkpoint from which the run goes on, if there is one.
+    pub fn restored<S: State>(&self) -> Result<Option<S>> {
+        (self.parts() > 0).then(|| self.part(0)).transpose()
+    }
+
+    /// Replaces the checkpoint with each rank's state and the present lengths of the tables. All ranks call this.
     pub fn save<S: State>(&self, state: &S) -> Result<()> {
         let (mut progress, begun) = (self.progress(), Instant::now());
         let lengths = progress
@@ -173,14 +191,15 @@ impl Folder {
             .iter_mut()
             .map(|(name, table)| Ok((name.clone(), table.secure()?)))
             .collect::<Result<_>>()?;
-        state::save_with(&self.path.join(CHECKPOINT), state, lengths)?;
+        progress.generation += 1;
+        checkpoint::save(&self.path, &self.cluster, progress.generation, lengths, state)?;
         (progress.saved, progress.offered) = (Instant::now(), Instant::now());
         progress.longest[1] = progress.longest[1].max(begun.elapsed());
         *progress.timings.entry("checkpoints").or_default() += begun.elapsed();
         Ok(())
     }
 
-    /// Saves `state()` if a checkpoint is due. Solvers call this wherever they can stop. It is an error if they must.
+    /// Saves `state()` if a checkpoint is due. All ranks call this wherever they can stop. It is an error if they must.
     pub fn checkpoint<S: State>(&self, observer: &dyn Observer, state: impl FnOnce() -> Result<S>) -> Result<()> {
         let (pace, signal, now) = (observer.pace(), observer.signal(), Instant::now());
         let (is_due, is_late) = {
@@ -191,12 +210,14 @@ impl Folder {
             let margin = 2 * (progress.longest[0] + progress.longest[1]);
             (now - progress.saved >= pace.interval, pace.deadline.is_some_and(|deadline| now + margin >= deadline))
         };
-        if is_due || is_late || signal.is_some() {
+        let wishes = self.cluster.gather([is_due || signal.is_some(), is_late, signal == Some(Signal::Stop)]);
+        let [is_due, is_late, is_told] = [0, 1, 2].map(|n| wishes.iter().any(|wish| wish[n]));
+        if is_due || is_late {
             self.save(&state()?)?;
         }
-        match (is_late, signal) {
+        match (is_late, is_told) {
             (true, _) => Err(Error::stopped("the run has stopped before its time limit")),
-            (_, Some(Signal::Stop)) => Err(Error::stopped("the run has stopped, as it was told to")),
+            (_, true) => Err(Error::stopped("the run has stopped, as it was told to")),
             _ => Ok(()),
         }
     }

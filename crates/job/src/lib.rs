@@ -9,6 +9,7 @@
 //! | [`number`] | numbers that have been checked while parsing |
 //! | [`table`] | reading tables of numbers from text |
 //! | `folder` | a run's folder, with its tables and its checkpoint |
+//! | `checkpoint` | the files of a checkpoint, one for each rank |
 //! | `output` | files that appear whole, and tables that grow |
 //! | [`state`] | saving and restoring a solver's state |
 //! | [`random`] | random numbers keyed by the item |
@@ -17,6 +18,7 @@
 //! | `error` | errors that name the place and the fix |
 
 pub mod bench;
+mod checkpoint;
 mod error;
 mod example;
 mod folder;
@@ -33,8 +35,8 @@ pub mod table;
 pub use error::{Error, Kind, Result};
 pub use example::Example;
 pub use folder::{Destination, Folder};
-pub use needs::Needs;
+pub use needs::{Needs, cores_for};
 pub use observer::{Observer, Pace, Signal, Silent};
 pub use output::{Table, inert_text, write_text, write_whole};
-pub use problem::{Outcome, Problem, VERSION, check, resume, run, stored_run_file};
+pub use problem::{Outcome, Problem, Stage, VERSION, check, resume, run, stored_run_file};
 pub use run_file::{RunFile, read_text};

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use cluster::Cluster;
 use serde::Serialize;
 use sysinfo::System;
 
 use crate::{Error, Result};
 
-/// The room that a run needs, in bytes.
+/// The room that a run needs on all its ranks together, in bytes.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Needs {
     /// In memory, at the peak.
@@ -20,16 +21,35 @@ fn gigabytes(bytes: f64) -> String {
     format!("{:.1} GB", bytes / 1e9)
 }
 
+/// The most bytes of memory that this process has held, where the system tells.
+pub(crate) fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?)
+}
+
+/// The cores that this rank may use, but no more than its share of the machine.
+pub fn cores_for(cluster: &Cluster) -> usize {
+    let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+    let ranks = cluster.place_on_machine().1;
+    if ranks == 1 {
+        return allowed;
+    }
+    let mut system = System::new();
+    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+    allowed.min(system.cpus().len() / ranks).max(1)
+}
+
 impl Needs {
     /// Refuses a run that needs more memory than this machine, or this job on it, has.
-    pub fn check_memory(self) -> Result<()> {
+    pub fn check_memory(self, cluster: &Cluster) -> Result<()> {
+        let memory = self.memory * cluster.place_on_machine().1 as f64 / cluster.size() as f64;
         let mut system = System::new();
         system.refresh_memory();
         let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) as f64;
-        if total > 0.0 && self.memory > total {
+        if total > 0.0 && memory > total {
             let message =
-                format!("the run needs about {} of memory, and there is {}", gigabytes(self.memory), gigabytes(total));
-            return Err(Error::input(message).fix("use a smaller problem or a larger machine"));
+                format!("the run needs about {} of memory, and there is {}", gigabytes(memory), gigabytes(total));
+            return Err(Error::input(message).fix("use a smaller problem or more or larger machines"));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Files that appear whole, and tables that grow by rows.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -29,17 +30,33 @@ pub fn write_text(path: &Path, text: &str) -> Result<()> {
     write_whole(path, |partial| Ok(fs::write(partial, text)?))
 }
 
+/// Where a table's bytes go: nowhere, on a rank that does not write.
+struct Sink(Option<File>);
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.as_mut().map_or(Ok(bytes.len()), |file| file.write(bytes))
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
 /// A CSV file that grows by rows. Numbers are written with all their digits. Clones are the same table.
 #[derive(Clone)]
 pub struct Table {
     path: PathBuf,
-    writer: Arc<Mutex<csv::Writer<File>>>,
+    writer: Arc<Mutex<csv::Writer<Sink>>>,
 }
 
 impl Table {
     fn new(path: &Path, file: std::io::Result<File>) -> Result<Self> {
-        let writer = csv::Writer::from_writer(file.map_err(|cause| Error::writing(path, cause))?);
-        Ok(Self { path: path.into(), writer: Arc::new(Mutex::new(writer)) })
+        Ok(Self::writing_to(path, Some(file.map_err(|cause| Error::writing(path, cause))?)))
+    }
+
+    pub(crate) fn writing_to(path: &Path, file: Option<File>) -> Self {
+        Self { path: path.into(), writer: Arc::new(Mutex::new(csv::Writer::from_writer(Sink(file)))) }
     }
 
     /// Starts a file with these columns.
@@ -57,7 +74,7 @@ impl Table {
         Self::new(path, File::options().append(true).open(path).and_then(|file| file.set_len(length).map(|()| file)))
     }
 
-    fn writer(&self) -> MutexGuard<'_, csv::Writer<File>> {
+    fn writer(&self) -> MutexGuard<'_, csv::Writer<Sink>> {
         self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -74,8 +91,8 @@ impl Table {
     /// Makes the rows so far safe on the disk, and returns their bytes.
     pub(crate) fn secure(&mut self) -> Result<u64> {
         self.flush()?;
-        let secured = |file: &File| file.sync_data().and_then(|()| file.metadata());
-        Ok(secured(self.writer().get_ref()).map_err(|cause| Error::writing(&self.path, cause))?.len())
+        let secured = |file: &File| file.sync_data().and_then(|()| Ok(file.metadata()?.len()));
+        self.writer().get_ref().0.as_ref().map_or(Ok(0), secured).map_err(|cause| Error::writing(&self.path, cause))
     }
 }
 

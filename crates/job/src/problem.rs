@@ -1,14 +1,17 @@
 //! The course of a run.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Instant;
 
+use cluster::{Cluster, Traffic};
 use device::Device;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::folder::CHECKPOINT;
-use crate::{Destination, Error, Folder, Kind, Needs, Observer, Result, RunFile, write_text};
+use crate::checkpoint::CHECKPOINT;
+use crate::needs::peak_memory;
+use crate::{Destination, Error, Folder, Kind, Needs, Observer, Result, RunFile, Silent, write_text};
 
 /// The version of Triskele.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -16,22 +19,24 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The version of the layout of a run folder.
 const FOLDER_FORMAT: u32 = 1;
 
-/// A solver, as a run file drives it.
+/// A solver, as a run file drives it. Every rank makes the same calls.
 pub trait Problem: Sized {
     /// Reads and checks all input. Nothing is written until this has succeeded.
-    fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self>;
+    fn prepare(file: &RunFile, device: &Device, cluster: &Cluster, observer: &dyn Observer) -> Result<Self>;
     /// The settings with every default filled in, as a run file that repeats the run.
     fn settings(&self) -> impl Serialize;
     /// The room that the run needs, if the solver can tell.
     fn needs(&self) -> Option<Needs> {
         None
     }
-    /// What the run will cost, with its `seconds`, from timing a small share of its work, if the solver can tell.
-    fn forecast(&mut self) -> Result<impl Serialize> {
+    /// What the run will cost on this many ranks, with its `seconds`, from timing a small share of its work, if the
+    /// solver can tell.
+    fn forecast(&self, _ranks: usize) -> Result<impl Serialize> {
         Ok(())
     }
-    /// Does the work, writes the data, and returns the results for the summary. It goes on from what the folder has
-    /// [restored](Folder::restored), and offers it a [checkpoint](Folder::checkpoint) wherever it can stop.
+    /// Does the work, writes the data, and returns the results, of which the root's make the summary. It goes on from
+    /// what the folder has [restored](Folder::restored), and offers it a [checkpoint](Folder::checkpoint) wherever it
+    /// can stop.
     fn solve(self, folder: &Folder, observer: &dyn Observer) -> Result<impl Serialize>;
 }
 
@@ -48,71 +53,102 @@ fn merged(parts: &[Value]) -> Value {
     parts.iter().filter_map(Value::as_object).flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
-/// The problem, and its settings as a run file.
-fn prepare<P: Problem>(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<(P, String)> {
-    let problem = P::prepare(file, device, observer)?;
-    problem.needs().filter(|_| device.is_cpu()).map_or(Ok(()), Needs::check_memory)?;
-    let settings = toml::to_string(&problem.settings()).map_err(Error::input)?;
-    Ok((problem, settings))
+/// Where a run computes, and who watches it.
+#[derive(Clone, Copy)]
+pub struct Stage<'a> {
+    /// This rank's device.
+    pub device: &'a Device,
+    /// The ranks.
+    pub cluster: &'a Cluster,
+    /// Who hears of the run.
+    pub observer: &'a dyn Observer,
 }
 
-fn solve(
-    problem: impl Problem,
-    file: &RunFile,
-    folder: &Folder,
-    device: &Device,
-    observer: &dyn Observer,
-    start: Instant,
-) -> Result<Outcome> {
-    let (path, prepared) = (folder.path(), start.elapsed().as_secs_f64());
-    let advise = |error: Error| match error.kind {
-        Kind::Stopped | Kind::Writing if path.join(CHECKPOINT).exists() => {
-            error.fix(format!("`triskele resume {}` goes on from its checkpoint", path.display()))
+impl<'a> Stage<'a> {
+    /// One process that nobody watches.
+    pub fn alone(device: &'a Device) -> Self {
+        static ALONE: LazyLock<Cluster> = LazyLock::new(Cluster::single);
+        Self { device, cluster: &ALONE, observer: &Silent }
+    }
+
+    /// The problem, and its settings as a run file.
+    fn prepare<P: Problem>(self, file: &RunFile) -> Result<(P, String)> {
+        let problem = P::prepare(file, self.device, self.cluster, self.observer)?;
+        problem.needs().filter(|_| self.device.is_cpu()).map_or(Ok(()), |needs| needs.check_memory(self.cluster))?;
+        let settings = toml::to_string(&problem.settings()).map_err(Error::input)?;
+        Ok((problem, settings))
+    }
+
+    /// What each rank has done in the `seconds` of a run.
+    fn ranks(self, seconds: f64) -> Value {
+        let Traffic { idle, messages, bytes } = self.cluster.traffic();
+        let ranks = self.cluster.gather(json!({
+            "device": self.device.name(),
+            "threads": self.device.workers(),
+            "seconds": seconds,
+            "idle_share": idle.as_secs_f64() / seconds,
+            "peak_memory": peak_memory(),
+            "messages": messages,
+            "bytes_sent": bytes,
+        }));
+        json!(ranks)
+    }
+
+    fn solve(self, problem: impl Problem, file: &RunFile, folder: &Folder, start: Instant) -> Result<Outcome> {
+        let (path, prepared) = (folder.path(), start.elapsed().as_secs_f64());
+        let advise = |error: Error| match error.kind {
+            Kind::Stopped | Kind::Writing if path.join(CHECKPOINT).exists() => {
+                error.fix(format!("`triskele resume {}` goes on from its checkpoint", path.display()))
+            }
+            _ => error,
+        };
+        let results = problem.solve(folder, self.observer).map_err(advise)?;
+        let results = serde_json::to_value(results).map_err(Error::failure)?;
+        self.cluster.barrier();
+        let total = start.elapsed().as_secs_f64();
+        let phases = json!({ "prepare": prepared, "solve": total - prepared });
+        let provenance = json!({
+            "version": VERSION,
+            "format": FOLDER_FORMAT,
+            "device": self.device.name(),
+            "threads": self.device.workers(),
+            "timings": merged(&[phases, json!(folder.timings()), json!({ "total": total })]),
+            "ranks": self.ranks(total),
+        });
+        let summary = merged(&[json!({ "problem": file.problem()? }), results, provenance]);
+        if self.cluster.is_root() {
+            write_text(&path.join("summary.json"), &format!("{summary:#}\n")).map_err(advise)?;
         }
-        _ => error,
-    };
-    let results = serde_json::to_value(problem.solve(folder, observer).map_err(advise)?).map_err(Error::failure)?;
-    let total = start.elapsed().as_secs_f64();
-    let provenance = json!({
-        "version": VERSION,
-        "format": FOLDER_FORMAT,
-        "device": device.name(),
-        "threads": device.workers(),
-        "timings": merged(&[json!({ "prepare": prepared, "solve": total - prepared }), json!(folder.timings()), json!({ "total": total })]),
-    });
-    let summary = merged(&[json!({ "problem": file.problem()? }), results, provenance]);
-    write_text(&path.join("summary.json"), &format!("{summary:#}\n")).map_err(advise)?;
-    Ok(Outcome { folder: path.into(), summary })
+        Ok(Outcome { folder: path.into(), summary })
+    }
 }
 
 /// Runs a run file with the solver `P`.
-pub fn run<P: Problem>(
-    file: &RunFile,
-    device: &Device,
-    destination: &Destination,
-    observer: &dyn Observer,
-) -> Result<Outcome> {
+pub fn run<P: Problem>(file: &RunFile, destination: &Destination, stage: Stage) -> Result<Outcome> {
     let start = Instant::now();
-    let (problem, settings) = prepare::<P>(file, device, observer)?;
+    let (problem, settings) = stage.prepare::<P>(file)?;
     problem.needs().map_or(Ok(()), |needs| needs.check_disk(destination.path()))?;
-    solve(problem, file, &Folder::claim(destination, &settings)?, device, observer, start)
+    // No folder is made until the input has passed on every rank.
+    stage.cluster.barrier();
+    stage.solve(problem, file, &Folder::claim(destination, stage.cluster, &settings)?, start)
 }
 
-/// Checks a run file as a run would, and estimates its memory, disk and time. It writes nothing.
-pub fn check<P: Problem>(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Value> {
-    let mut problem = P::prepare(file, device, observer)?;
+/// Checks a run file as a run would, and estimates its memory, its disk and its time on `ranks`. It writes nothing.
+pub fn check<P: Problem>(file: &RunFile, ranks: usize, stage: Stage) -> Result<Value> {
+    let Stage { device, cluster, observer } = stage;
+    let problem = P::prepare(file, device, cluster, observer)?;
     let needs = problem.needs();
-    match needs.map(Needs::check_memory) {
+    match needs.map(|needs| needs.check_memory(cluster)) {
         Some(Err(error)) => observer.note(&format!("on this machine, {error}")),
         None => observer.note("the input is sound; this solver does not estimate what a run takes"),
         Some(Ok(())) => {}
     }
-    let forecast = serde_json::to_value(problem.forecast()?).map_err(Error::failure)?;
+    let forecast = serde_json::to_value(problem.forecast(ranks)?).map_err(Error::failure)?;
     Ok(merged(&[
         json!({ "problem": file.problem()? }),
         json!(needs),
         forecast,
-        json!({ "device": device.name(), "threads": device.workers() }),
+        json!({ "device": device.name(), "threads": device.workers(), "ranks": ranks }),
     ]))
 }
 
@@ -129,21 +165,25 @@ pub fn stored_run_file(folder: &Path, overrides: &[String]) -> Result<RunFile> {
 
 /// Goes on with the run in `folder`, whose [stored run file](stored_run_file) is `file`: from its checkpoint, or else
 /// from the beginning.
-pub fn resume<P: Problem>(file: &RunFile, folder: &Path, device: &Device, observer: &dyn Observer) -> Result<Outcome> {
-    let (start, folder) = (Instant::now(), Folder::reopen(folder)?);
-    let (problem, settings) = prepare::<P>(file, device, observer)?;
+pub fn resume<P: Problem>(file: &RunFile, folder: &Path, stage: Stage) -> Result<Outcome> {
+    let (start, folder) = (Instant::now(), Folder::reopen(folder, stage.cluster)?);
+    let (problem, settings) = stage.prepare::<P>(file)?;
     let [stored, summary] = ["run.toml", "summary.json"].map(|name| folder.path().join(name));
     let is_unchanged = crate::read_text(&stored)? == settings;
-    match crate::read_text(&summary).ok().and_then(|text| serde_json::from_str(&text).ok()) {
+    let finished = crate::read_text(&summary).ok().and_then(|text| serde_json::from_str(&text).ok());
+    stage.cluster.barrier();
+    match finished {
         Some(summary) if is_unchanged => {
-            observer.note("the run has already finished");
+            stage.observer.note("the run has already finished");
             return Ok(Outcome { folder: folder.path().into(), summary });
         }
-        Some(_) => std::fs::remove_file(&summary).map_err(|cause| Error::writing(&summary, cause))?,
-        None => {}
+        Some(_) if stage.cluster.is_root() => {
+            std::fs::remove_file(&summary).map_err(|cause| Error::writing(&summary, cause))?
+        }
+        _ => {}
     }
-    if !is_unchanged {
+    if !is_unchanged && stage.cluster.is_root() {
         write_text(&stored, &settings)?;
     }
-    solve(problem, file, &folder, device, observer, start)
+    stage.solve(problem, file, &folder, start)
 }

@@ -44,8 +44,18 @@ impl<'de, T: Pod> Deserialize<'de> for Bulk<T> {
 struct Header {
     triskele: String,
     format: u32,
+    context: Context,
+}
+
+/// The place of a state in its run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Context {
     /// How many bytes each growing file of the run had.
-    lengths: BTreeMap<String, u64>,
+    pub lengths: BTreeMap<String, u64>,
+    /// How many ranks saved a part.
+    pub parts: usize,
+    /// How many checkpoints the run has written.
+    pub generation: u64,
 }
 
 /// Passes bytes on, and keeps their checksum.
@@ -63,13 +73,13 @@ impl<W: Write> Write for Summing<W> {
 
 /// Writes a state, whole or not at all.
 pub fn save<S: State>(path: &Path, state: &S) -> Result<()> {
-    save_with(path, state, BTreeMap::new())
+    save_with(path, state, Context::default())
 }
 
-pub(crate) fn save_with<S: State>(path: &Path, state: &S, lengths: BTreeMap<String, u64>) -> Result<()> {
+pub(crate) fn save_with<S: State>(path: &Path, state: &S, context: Context) -> Result<()> {
     write_whole(path, |partial| {
         let mut file = BufWriter::new(Summing(File::create(partial)?, crc32fast::Hasher::new()));
-        let header = Header { triskele: S::KIND.into(), format: S::FORMAT, lengths };
+        let header = Header { triskele: S::KIND.into(), format: S::FORMAT, context };
         ciborium::into_writer(&header, &mut file).and_then(|()| ciborium::into_writer(state, &mut file)).map_err(
             |error| match error {
                 ciborium::ser::Error::Io(cause) => cause,
@@ -105,8 +115,8 @@ impl Verified {
         Ok(Self { path: path.into(), header, bytes, start })
     }
 
-    pub fn lengths(&self) -> &BTreeMap<String, u64> {
-        &self.header.lengths
+    pub fn context(&self) -> &Context {
+        &self.header.context
     }
 
     pub fn state<S: State>(self) -> Result<S> {

@@ -15,23 +15,22 @@
 //! Kernels are hundreds of times slower unoptimised. Give your own `dev` profile `opt-level = 1` or more.
 //!
 //! ```
-//! use triskele::job::{Destination, RunFile, Silent};
+//! use triskele::job::{Destination, RunFile, Stage};
 //!
 //! let text = triskele::examples::find("pions-and-nucleons")?.text;
 //! let file = RunFile::new("gas.toml".as_ref(), text.into(), &["gas.temperature=0.15".into()])?;
 //! # let folder = tempfile::tempdir().unwrap();
 //! let destination = Destination::Exactly(folder.path().into());
-//! let outcome = triskele::run(&file, &triskele::device::Device::cpu(), &destination, &Silent)?;
+//! let outcome = triskele::run(&file, &destination, Stage::alone(&triskele::device::Device::cpu()))?;
 //! assert_eq!(outcome.summary["converged"], true);
 //! # Ok::<(), triskele::job::Error>(())
 //! ```
 
 pub mod examples;
 
-use device::Device;
 use device::verify::Check;
 use job::bench::Benchmark;
-use job::{Destination, Observer, Outcome, Result, RunFile};
+use job::{Destination, Outcome, Result, RunFile, Stage};
 pub use {cluster, cubature, deltaf, device, job, kernel, nbody, relativity, report};
 
 /// Calls a function of [`job`] with the solver that a run file names.
@@ -49,32 +48,29 @@ macro_rules! with_solver {
 }
 
 /// Adds a finished run's report. Its results stand even if that fails.
-fn reported(outcome: Outcome, observer: &dyn Observer) -> Outcome {
-    if let Err(error) = report::write(&outcome.folder) {
-        observer.note(&format!("the run has no report: {error}"));
+fn reported(outcome: Outcome, stage: Stage) -> Outcome {
+    if stage.cluster.is_root()
+        && let Err(error) = report::write(&outcome.folder)
+    {
+        stage.observer.note(&format!("the run has no report: {error}"));
     }
     outcome
 }
 
-/// Runs a run file with the solver that it names.
-pub fn run(file: &RunFile, device: &Device, destination: &Destination, observer: &dyn Observer) -> Result<Outcome> {
-    Ok(reported(with_solver!(run(file, device, destination, observer))?, observer))
+/// Runs a run file with the solver that it names. Several ranks call this [jointly](cluster::Cluster::jointly).
+pub fn run(file: &RunFile, destination: &Destination, stage: Stage) -> Result<Outcome> {
+    Ok(reported(with_solver!(run(file, destination, stage))?, stage))
 }
 
-/// Checks a run file as a run would, and estimates its memory, disk and time.
-pub fn check(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<serde_json::Value> {
-    with_solver!(check(file, device, observer))
+/// Checks a run file as a run would, and estimates its memory, its disk and its time on `ranks`.
+pub fn check(file: &RunFile, ranks: usize, stage: Stage) -> Result<serde_json::Value> {
+    with_solver!(check(file, ranks, stage))
 }
 
 /// Goes on with the run in `folder`. `overrides` may move its end, as in `time.end=200`.
-pub fn resume(
-    folder: &std::path::Path,
-    overrides: &[String],
-    device: &Device,
-    observer: &dyn Observer,
-) -> Result<Outcome> {
+pub fn resume(folder: &std::path::Path, overrides: &[String], stage: Stage) -> Result<Outcome> {
     let file = job::stored_run_file(folder, overrides)?;
-    Ok(reported(with_solver!(resume(&file, folder, device, observer))?, observer))
+    Ok(reported(with_solver!(resume(&file, folder, stage))?, stage))
 }
 
 /// Computations that between them run every kernel.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use triskele::device::Device;
-use triskele::job::{Destination, Result, RunFile, Silent};
+use triskele::job::{Destination, Result, RunFile, Stage};
 
 fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TRISKELE_DATA").expect("set TRISKELE_DATA")).join(name)
@@ -13,7 +13,10 @@ fn data(name: &str) -> PathBuf {
 /// Runs a run file that lies in the data folder, and returns its summary and its results.
 fn run(text: &str) -> Result<(Value, tempfile::TempDir)> {
     let (file, folder) = (RunFile::new(&data("run.toml"), text.into(), &[])?, tempfile::tempdir().unwrap());
-    Ok((triskele::run(&file, &Device::cpu(), &Destination::Exactly(folder.path().into()), &Silent)?.summary, folder))
+    Ok((
+        triskele::run(&file, &Destination::Exactly(folder.path().into()), Stage::alone(&Device::cpu()))?.summary,
+        folder,
+    ))
 }
 
 fn assert_near(found: &Value, expected: f64, tolerance: f64) {

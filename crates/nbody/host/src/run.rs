@@ -227,7 +227,7 @@ impl Run {
 }
 
 impl Problem for Run {
-    fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self> {
+    fn prepare(file: &RunFile, device: &Device, _cluster: &cluster::Cluster, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
         let stepping = stepping(file, &mut settings.time)?;
         let mut snapshot = initial::snapshot(file, &mut settings, observer)?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use device::Device;
-use job::{Destination, Problem, Result, RunFile, Silent};
+use job::{Destination, Problem, Result, RunFile, Silent, Stage};
 use serde_json::Value;
 use triskele_relativity::Run;
 use triskele_relativity::files::import_amss;
@@ -19,11 +19,13 @@ fn file(text: &str, sets: &str) -> RunFile {
 }
 
 fn run(text: &str, sets: &str, out: &Path) -> Result<Value> {
-    Ok(job::run::<Run>(&file(text, sets), &Device::cpu(), &Destination::Exactly(out.into()), &Silent)?.summary)
+    Ok(job::run::<Run>(&file(text, sets), &Destination::Exactly(out.into()), Stage::alone(&Device::cpu()))?.summary)
 }
 
 fn filled(text: &str, sets: &str) -> Result<Value> {
-    Ok(serde_json::json!(Run::prepare(&file(text, sets), &Device::cpu(), &Silent)?.settings()))
+    Ok(serde_json::json!(
+        Run::prepare(&file(text, sets), &Device::cpu(), &cluster::Cluster::single(), &Silent)?.settings()
+    ))
 }
 
 #[test]

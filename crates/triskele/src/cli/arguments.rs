@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Where to compute: auto, cpu, cuda[:N] or opencl[:N].
     #[arg(long, global = true, default_value = "auto")]
     pub device: Choice,
-    /// The number of CPU threads. The default is one for each core.
+    /// The number of CPU threads of each rank. The default is one for each core.
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZero<usize>>,
     /// Print the summary as JSON, and nothing else, on standard output.
@@ -56,6 +56,9 @@ pub enum Command {
         /// Override a setting.
         #[arg(long, value_name = "KEY=VALUE")]
         set: Vec<String>,
+        /// Estimate the time on this many ranks, each with the device and the threads of this process.
+        #[arg(long, value_name = "N")]
+        ranks: Option<NonZero<usize>>,
     },
     /// Go on with a run from its last checkpoint.
     Resume {

@@ -16,25 +16,63 @@ mod relativity;
 mod signals;
 mod terminal;
 
+use std::ffi::OsString;
 use std::path::Path;
 
-pub use arguments::Arguments;
-use arguments::Command;
-use clap::CommandFactory;
+use arguments::{Arguments, Command};
+use clap::{CommandFactory, Parser};
 use serde_json::{Value, json};
 use terminal::Terminal;
+use triskele::cluster::Cluster;
 use triskele::examples;
-use triskele::job::{Destination, Error, Result, RunFile};
+use triskele::job::{Destination, Error, Kind, Result, RunFile, Stage};
 
-/// Does what the arguments ask, on a pool of threads.
-pub fn execute(arguments: Arguments) -> Result<()> {
-    let threads = arguments.threads.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
-    pool.map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?.install(|| dispatch(arguments))
+/// Does what a command line asks, with the ranks that were started together, and returns the exit status.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let end = |error: Error, speaks: bool| {
+        if speaks {
+            eprintln!("error: {error}");
+        }
+        if error.kind == Kind::Input { 2 } else { 1 }
+    };
+    let cluster = match cluster_mpi::world() {
+        Ok(cluster) => cluster,
+        Err(refusal) => {
+            if !refusal.is_first {
+                // A launcher ends all ranks when one fails, and the first must have had its say.
+                std::thread::sleep(std::time::Duration::from_secs(1));
+            }
+            let fix = "start one process, or build with `--features mpi` and the MPI of the launcher";
+            return end(Error::input(refusal.reason).fix(fix), refusal.is_first);
+        }
+    };
+    match Arguments::try_parse_from(words) {
+        Ok(arguments) => {
+            cluster.jointly(|| execute(arguments, &cluster)).map_or_else(|error| end(error, cluster.is_root()), |()| 0)
+        }
+        Err(usage) => {
+            let verdict = cluster.jointly(|| Err::<(), _>(Error::input(usage.kind())));
+            if cluster.is_root() && verdict.is_err() {
+                _ = usage.print();
+            }
+            usage.exit_code() as u8
+        }
+    }
 }
 
-fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
-    let mut terminal = Terminal::new(json);
+/// Does what the arguments ask, on a pool of threads. Ranks that may all use the same cores divide them.
+fn execute(arguments: Arguments, cluster: &Cluster) -> Result<()> {
+    let threads = arguments.threads.map_or_else(|| triskele::job::cores_for(cluster), usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
+    pool.map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?
+        .install(|| dispatch(arguments, cluster))
+}
+
+fn dispatch(Arguments { command, device, json, .. }: Arguments, cluster: &Cluster) -> Result<()> {
+    let mut terminal = Terminal::new(json, cluster.is_root());
+    if cluster.size() > 1 && !matches!(command, Command::Run { .. } | Command::Resume { .. } | Command::Check { .. }) {
+        return Err(Error::input("only `run`, `resume` and `check` work on several ranks").fix("start one process"));
+    }
     match command {
         Command::Run { file, out, set, overwrite, clock } => {
             terminal.pace = clock.into();
@@ -44,14 +82,24 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments) -> Result<()> {
                 Some(out) => Destination::Exactly(out),
                 None => Destination::Numbered(Path::new("runs").join(file.stem())),
             };
-            terminal.outcome(&triskele::run(&file, &device.open()?, &destination, &terminal)?);
+            terminal.outcome(&triskele::run(
+                &file,
+                &destination,
+                Stage { device: &device.open()?, cluster, observer: &terminal },
+            )?);
         }
-        Command::Check { file, set } => {
-            terminal.summary(&triskele::check(&RunFile::read(&file, &set)?, &device.open()?, &terminal)?)
+        Command::Check { file, set, ranks } => {
+            let stage = Stage { device: &device.open()?, cluster, observer: &terminal };
+            let ranks = ranks.map_or(cluster.size(), usize::from);
+            terminal.summary(&triskele::check(&RunFile::read(&file, &set)?, ranks, stage)?)
         }
         Command::Resume { folder, set, clock } => {
             terminal.pace = clock.into();
-            terminal.outcome(&triskele::resume(&folder, &set, &device.open()?, &terminal)?);
+            terminal.outcome(&triskele::resume(
+                &folder,
+                &set,
+                Stage { device: &device.open()?, cluster, observer: &terminal },
+            )?);
         }
         Command::Report { folder } => terminal.summary(&json!({ "report": triskele::report::write(&folder)? })),
         Command::Completions { shell } => {

@@ -21,22 +21,28 @@ pub struct Terminal {
     /// Signals are caught only once a solver can stop at them. Before that, there is nothing to lose.
     signals: OnceCell<Signals>,
     json: bool,
+    /// Of several ranks, only the root speaks.
+    speaks: bool,
     bar: OnceCell<ProgressBar>,
     last_logged: Cell<Duration>,
 }
 
 impl Terminal {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, speaks: bool) -> Self {
         Self {
             pace: Pace::default(),
             signals: OnceCell::new(),
             json,
+            speaks,
             bar: OnceCell::new(),
             last_logged: Cell::new(Duration::ZERO),
         }
     }
 
     fn print(&self, text: &str) {
+        if !self.speaks {
+            return;
+        }
         self.bar.get().inspect(|bar| bar.finish_and_clear());
         // A reader that has gone away, such as `head`, is no failure.
         let _ = writeln!(std::io::stdout(), "{text}");
@@ -99,7 +105,7 @@ fn readable(value: &Value) -> String {
 
 impl Observer for Terminal {
     fn note(&self, text: &str) {
-        let print = || _ = writeln!(std::io::stderr(), "{text}");
+        let print = || _ = self.speaks.then(|| writeln!(std::io::stderr(), "{text}"));
         self.bar.get().map_or_else(print, |bar| bar.suspend(print));
     }
 
@@ -112,6 +118,9 @@ impl Observer for Terminal {
     }
 
     fn progress(&self, done: f64, status: &str) {
+        if !self.speaks {
+            return;
+        }
         let bar = self.bar.get_or_init(|| {
             let style = ProgressStyle::with_template("{bar:24} {percent:>3}%  {eta} left  {wide_msg}")
                 .expect("the template is valid");

@@ -48,7 +48,7 @@ pub struct Run {
 }
 
 impl Problem for Run {
-    fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self> {
+    fn prepare(file: &RunFile, device: &Device, _cluster: &cluster::Cluster, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
         let list = gas::list(file, &mut settings.gas)?;
         let scanned = settings.scan.as_ref().and_then(|scan| scan.temperature.as_ref()?.first().copied());

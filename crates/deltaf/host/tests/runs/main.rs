@@ -7,7 +7,7 @@ mod situations;
 use std::path::Path;
 
 use device::Device;
-use job::{Destination, Result, RunFile, Silent};
+use job::{Destination, Result, RunFile, Stage};
 use serde_json::Value;
 use triskele_deltaf::Run;
 
@@ -28,7 +28,7 @@ impl Bench {
     fn run(&self, text: &str) -> Result<Value> {
         let file = RunFile::new(&self.0.path().join("run.toml"), format!("problem = 'deltaf'\n{text}"), &[])?;
         let mut outcome =
-            job::run::<Run>(&file, &Device::cpu(), &Destination::Numbered(self.0.path().join("out")), &Silent)?;
+            job::run::<Run>(&file, &Destination::Numbered(self.0.path().join("out")), Stage::alone(&Device::cpu()))?;
         outcome.summary["folder"] = outcome.folder.to_str().into();
         Ok(outcome.summary)
     }

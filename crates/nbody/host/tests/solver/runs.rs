@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use job::{Destination, RunFile, Silent};
+use job::{Destination, RunFile, Silent, Stage};
 use serde_json::Value;
 use tempfile::TempDir;
 use triskele_nbody::snapshot::Format;
@@ -15,7 +15,7 @@ use super::*;
 pub fn run_in(folder: &Path, text: &str, settings: &str) -> job::Result<(Value, TempDir)> {
     let settings: Vec<String> = settings.split_whitespace().map(String::from).collect();
     let (file, out) = (RunFile::new(&folder.join("run.toml"), text.into(), &settings)?, tempfile::tempdir().unwrap());
-    Ok((job::run::<Run>(&file, &Device::cpu(), &Destination::Exactly(out.path().into()), &Silent)?.summary, out))
+    Ok((job::run::<Run>(&file, &Destination::Exactly(out.path().into()), Stage::alone(&Device::cpu()))?.summary, out))
 }
 
 /// The snapshot of one output time.

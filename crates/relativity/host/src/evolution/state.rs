@@ -1,6 +1,7 @@
 //! Saving and restoring.
 
-use cluster::{Cluster, Message, Rank};
+use crate::mesh::post::Message;
+use cluster::{Cluster, Rank};
 use device::Device;
 use job::state::Bulk;
 use job::{Error, Result};

@@ -1,6 +1,6 @@
 //! A level on a device.
 
-use cluster::Message;
+use super::post::Message;
 use device::{Buffer, Result};
 
 use super::{Boundary, Boxes, Grid, Layout, Post, Record, Region, Route, Shape, TileSet};

@@ -16,7 +16,7 @@ mod boxes;
 mod grid;
 mod layout;
 mod level;
-mod post;
+pub(crate) mod post;
 mod refinement;
 mod region;
 mod route;

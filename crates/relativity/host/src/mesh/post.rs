@@ -1,6 +1,6 @@
 //! The launches that pack, interpolate, send and unpack. Points travel as messages even within one rank.
 
-use cluster::{Cluster, Message};
+use cluster::{Cluster, Rank};
 use device::{Buffer, Device, Kernel, Result};
 use relativity_cpu::CATALOGUE;
 use relativity_kernels::fields::{FIELDS, RECORD, parities};
@@ -12,6 +12,12 @@ use super::{Route, TileSet};
 
 /// The variables of one point, and some padding.
 pub(crate) type Record = [f64; RECORD];
+
+pub struct Message {
+    pub peer: Rank,
+    pub len: usize,
+    pub contents: Buffer<f64>,
+}
 
 pub(crate) struct Post {
     pub device: Device,
@@ -97,8 +103,7 @@ impl Post {
             })?;
             outgoing.push(Message { peer: mail.peer, len: mail.len * RECORD, contents });
         }
-        let expected: Vec<_> = route.incoming.iter().map(|(peer, tiles)| (*peer, tiles.points() * RECORD)).collect();
-        *messages = self.cluster.exchange(outgoing, &expected);
+        *messages = outgoing;
         Ok(())
     }
 

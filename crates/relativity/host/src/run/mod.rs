@@ -55,7 +55,7 @@ impl Run {
 }
 
 impl Problem for Run {
-    fn prepare(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self> {
+    fn prepare(file: &RunFile, device: &Device, _cluster: &cluster::Cluster, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
         let plan = setup::plan(file, &mut settings)?;
         let (output, has_holes) = (&mut settings.output, plan.spacetime.holes().is_some());
@@ -91,7 +91,7 @@ impl Problem for Run {
         Some(self.room())
     }
 
-    fn forecast(&mut self) -> Result<impl Serialize> {
+    fn forecast(&self, _ranks: usize) -> Result<impl Serialize> {
         self.cost()
     }
 

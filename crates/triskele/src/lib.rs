@@ -11,6 +11,7 @@
 //! | [`kernel`] | the language in which equations are written |
 //! | [`report`] | the page with a run's pictures |
 //! | [`examples`] | the built-in run files |
+//! | [`cli`] | the command line |
 //!
 //! Kernels are hundreds of times slower unoptimised. Give your own `dev` profile `opt-level = 1` or more.
 //!
@@ -26,6 +27,7 @@
 //! # Ok::<(), triskele::job::Error>(())
 //! ```
 
+pub mod cli;
 pub mod examples;
 
 use device::verify::Check;

@@ -1,7 +1,5 @@
 //! The `triskele` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main(std::env::args_os()).into()
+    triskele::cli::main(std::env::args_os()).into()
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::{Args, Parser, Subcommand};
-use triskele::device::Choice;
-use triskele::job::Pace;
+use device::Choice;
+use job::Pace;
 
 /// N-body gravity, numerical relativity and viscous corrections, on CPUs and GPUs.
 #[derive(Parser)]

@@ -1,8 +1,8 @@
 //! `triskele devices` and `triskele bench`.
 
+use device::{Choice, Device, Survey};
+use job::{Error, Result};
 use serde_json::{Value, json};
-use triskele::device::{Choice, Device, Survey};
-use triskele::job::{Error, Result};
 
 use super::terminal::Terminal;
 
@@ -14,7 +14,7 @@ pub fn devices(choice: Choice, verify: bool, terminal: &Terminal) -> Result<()> 
     for device in &survey.devices {
         terminal.line(&format!("{:<14}{}", device.name(), device.description()));
         let mut entry = json!({ "name": device.name(), "description": device.description() });
-        for check in if verify { triskele::checks() } else { vec![] } {
+        for check in if verify { crate::checks() } else { vec![] } {
             let (passed, finding) = match check.run(device) {
                 Ok(verdict) if verdict.difference == 0.0 => (true, "identical".into()),
                 Ok(verdict) => (
@@ -37,7 +37,7 @@ pub fn devices(choice: Choice, verify: bool, terminal: &Terminal) -> Result<()> 
 
 /// Runs the benchmarks whose names have `wanted` as a run of their parts.
 pub fn bench(device: &Device, wanted: Option<&str>, terminal: &Terminal) -> Result<()> {
-    let mut benchmarks = triskele::benchmarks();
+    let mut benchmarks = crate::benchmarks();
     if let Some(wanted) = wanted {
         benchmarks
             .retain(|benchmark| format!("/{}/", benchmark.name).contains(&format!("/{}/", wanted.trim_matches('/'))));

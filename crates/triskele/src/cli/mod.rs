@@ -21,11 +21,12 @@ use std::path::Path;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
+use cluster::Cluster;
+use job::{Destination, Error, Kind, Result, RunFile, Stage};
 use serde_json::{Value, json};
 use terminal::Terminal;
-use triskele::cluster::Cluster;
-use triskele::examples;
-use triskele::job::{Destination, Error, Kind, Result, RunFile, Stage};
+
+use crate::examples;
 
 /// Does what a command line asks, with the ranks that were started together, and returns the exit status.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
@@ -62,7 +63,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// Does what the arguments ask, on a pool of threads. Ranks that may all use the same cores divide them.
 fn execute(arguments: Arguments, cluster: &Cluster) -> Result<()> {
-    let threads = arguments.threads.map_or_else(|| triskele::job::cores_for(cluster), usize::from);
+    let threads = arguments.threads.map_or_else(|| job::cores_for(cluster), usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
     pool.map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?
         .install(|| dispatch(arguments, cluster))
@@ -82,7 +83,7 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments, cluster: &Cluste
                 Some(out) => Destination::Exactly(out),
                 None => Destination::Numbered(Path::new("runs").join(file.stem())),
             };
-            terminal.outcome(&triskele::run(
+            terminal.outcome(&crate::run(
                 &file,
                 &destination,
                 Stage { device: &device.open()?, cluster, observer: &terminal },
@@ -91,17 +92,17 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments, cluster: &Cluste
         Command::Check { file, set, ranks } => {
             let stage = Stage { device: &device.open()?, cluster, observer: &terminal };
             let ranks = ranks.map_or(cluster.size(), usize::from);
-            terminal.summary(&triskele::check(&RunFile::read(&file, &set)?, ranks, stage)?)
+            terminal.summary(&crate::check(&RunFile::read(&file, &set)?, ranks, stage)?)
         }
         Command::Resume { folder, set, clock } => {
             terminal.pace = clock.into();
-            terminal.outcome(&triskele::resume(
+            terminal.outcome(&crate::resume(
                 &folder,
                 &set,
                 Stage { device: &device.open()?, cluster, observer: &terminal },
             )?);
         }
-        Command::Report { folder } => terminal.summary(&json!({ "report": triskele::report::write(&folder)? })),
+        Command::Report { folder } => terminal.summary(&json!({ "report": report::write(&folder)? })),
         Command::Completions { shell } => {
             let mut script = vec![];
             clap_complete::generate(shell, &mut Arguments::command(), "triskele", &mut script);

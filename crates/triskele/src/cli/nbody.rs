@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use device::Choice;
+use job::number::{Count, Finite, Positive, Tolerance};
+use job::{Error, Observer, Result, RunFile, write_whole};
+use nbody::analysis::{Assignment, Axis, HaloSettings, ImageSettings, PowerSettings, ProfileSettings};
+use nbody::gravity::{External, Method, SofteningLaw};
+use nbody::settings::{CosmologySettings, GravitySettings, Softening, UnitSettings};
+use nbody::snapshot::{Format, Unit};
+use nbody::tools::{self, ForceTask, Source};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde_json::json;
-use triskele::device::Choice;
-use triskele::job::number::{Count, Finite, Positive, Tolerance};
-use triskele::job::{Error, Observer, Result, RunFile, write_whole};
-use triskele::nbody::analysis::{Assignment, Axis, HaloSettings, ImageSettings, PowerSettings, ProfileSettings};
-use triskele::nbody::gravity::{External, Method, SofteningLaw};
-use triskele::nbody::settings::{CosmologySettings, GravitySettings, Softening, UnitSettings};
-use triskele::nbody::snapshot::{Format, Unit};
-use triskele::nbody::tools::{self, ForceTask, Source};
 
 use super::terminal::Terminal;
 

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use job::number::Positive;
+use job::{Error, Observer, Result, write_text};
+use relativity::files::{self, Format};
+use relativity::waveform::{self, Options, RunFolder};
 use serde_json::json;
-use triskele::job::number::Positive;
-use triskele::job::{Error, Observer, Result, write_text};
-use triskele::relativity::files::{self, Format};
-use triskele::relativity::waveform::{self, Options, RunFolder};
 
 use super::terminal::Terminal;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use job::Signal;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use triskele::job::Signal;
 
 /// Catches SIGUSR1, SIGTERM and SIGINT. A second SIGINT ends the program at once.
 pub struct Signals {

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::time::Duration;
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use job::{Observer, Outcome, Pace, Signal};
 use serde_json::Value;
-use triskele::job::{Observer, Outcome, Pace, Signal};
 
 use super::signals::Signals;
 

@@ -9,6 +9,7 @@
 //! | [`analysis`] | power spectra, halos, profiles and images |
 //! | [`snapshot`] | particles and their files |
 //! | [`settings`], `system`, `run` | the run file, and the run that it describes |
+//! | `standalone` | particles and simulations from a run file, without its folder |
 //! | [`tools`] | what the `triskele nbody` commands do |
 //! | `kd_tree`, `mesh`, `buffers` | what forces and analysis share |
 //! | [`checks`], [`benchmarks`] | what `triskele devices --verify` and `triskele bench` do |
@@ -38,6 +39,7 @@ mod run;
 pub mod settings;
 pub mod simulation;
 pub mod snapshot;
+mod standalone;
 mod system;
 pub mod tools;
 
@@ -45,6 +47,7 @@ pub use benchmarks::benchmarks;
 pub use checks::checks;
 pub use nbody_kernels::programs;
 pub use run::Run;
+pub use standalone::Description;
 
 /// The run files that are built in.
 pub const EXAMPLES: &[job::Example] = job::examples![

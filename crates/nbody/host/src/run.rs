@@ -90,7 +90,7 @@ pub struct Run {
     stops: Vec<f64>,
 }
 
-fn stepping(file: &RunFile, time: &mut Time) -> Result<Stepping> {
+pub(crate) fn stepping(file: &RunFile, time: &mut Time) -> Result<Stepping> {
     match (time.step, time.accuracy.or(time.longest_step)) {
         (Some(_), Some(_)) => {
             Err(file.error("time.step", "a fixed `step` has no `accuracy` or `longest_step`").fix("remove one"))

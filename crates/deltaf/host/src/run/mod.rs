@@ -6,12 +6,14 @@
 //! | `viscosities` | viscosities and tables of χ |
 //! | `particles` | from surfaces to spectra and events |
 //! | `report` | spectra and flow in the run folder and the summary |
+//! | `standalone` | the gas and events in memory |
 
 mod gas;
 mod observables;
 mod particles;
 mod report;
 mod sampling;
+mod standalone;
 mod surfaces;
 mod viscosities;
 

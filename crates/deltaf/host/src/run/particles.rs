@@ -132,6 +132,31 @@ impl Particles {
         [0, 1].map(|k| self.corrections.iter().any(|(_, corrections)| corrections.channels()[k]))
     }
 
+    /// Lends `work` the sampler of the one surface.
+    pub fn with_sampler(
+        &self,
+        device: &Device,
+        list: &List,
+        gas: &Gas,
+        work: impl FnOnce(&Sampler) -> Result<()>,
+    ) -> Result<()> {
+        let (options, ..) = self.sample.ok_or_else(|| Error::input("events need [sample]"))?;
+        if self.surfaces.are_many {
+            return Err(Error::input("events in memory come from one surface").fix("name one file, and no pattern"));
+        }
+        let (corrections, states) = (self.corrections[0].1, &self.surfaces.states);
+        let table = self
+            .channels()
+            .contains(&true)
+            .then(|| ChiTable::new(device, gas, states, self.channels(), self.tolerance));
+        let (table, surface) = (table.transpose()?, &self.surfaces.first.1.surface);
+        work(&Sampler::new(
+            &Emission::new(device, surface, &list.species, corrections, table.as_ref())?,
+            list,
+            options,
+        )?)
+    }
+
     fn convert(
         &self,
         device: &Device,

@@ -39,7 +39,8 @@ pub struct Source {
 }
 
 impl Source {
-    fn open(&self, observer: &dyn Observer) -> Result<(Snapshot<'static>, Provenance)> {
+    /// Reads the snapshot.
+    pub fn open(&self, observer: &dyn Observer) -> Result<(Snapshot<'static>, Provenance)> {
         if self.isolated && (self.cosmology.is_some() || self.box_size.is_some()) {
             return Err(Error::input("a periodic box is not isolated").fix("leave out --isolated"));
         }

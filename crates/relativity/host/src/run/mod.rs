@@ -28,7 +28,7 @@ use crate::setup::{self, Plan, forecast};
 /// A relativity run that is ready to start.
 pub struct Run {
     settings: Settings,
-    plan: Plan,
+    pub(crate) plan: Plan,
     device: Device,
 }
 

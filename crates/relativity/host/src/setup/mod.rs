@@ -6,11 +6,13 @@
 //! | `forecast` | what the holes are likely to do |
 //! | `planner` | levels that are made for them |
 //! | `grid` | levels from `[grid]`, and whether they hold what they must |
+//! | `standalone` | initial data and evolutions without a run's folder |
 
 pub(crate) mod forecast;
 pub(crate) mod grid;
 mod planner;
 mod spacetime;
+mod standalone;
 
 use job::number::{Count, NonNegative, Positive, steps_to_cover};
 use job::{Result, RunFile};

@@ -2,7 +2,7 @@
 
 use kernel::group::{self, LANES};
 use kernel::{
-    Definition, Index, Input, Output, Program, Value, Variable, arguments, for_range, for_step, item, math,
+    Definition, Float, Index, Input, Output, Program, Value, Variable, arguments, for_range, for_step, item, math,
     repeat_while, when,
 };
 
@@ -131,9 +131,41 @@ pub fn indirection() -> Definition<Probe> {
     })
 }
 
+/// Adds `input` to `output`, which moves 24 bytes for each item.
+pub fn streaming() -> Definition<Probe> {
+    Definition::map("streaming", |Probe { input, output, .. }: Probe| {
+        output.set(item(0), output.get(item(0)) + input.get(item(0)));
+    })
+}
+
+/// Enough independent chains to keep a core's units busy.
+pub const CHAINS: usize = 12;
+
+/// Chains of `count` fused products.
+pub fn chains<T: Float>() -> Definition<Probe> {
+    Definition::map(format!("chains_{}", size_of::<T>() * 8), |Probe { count, input, output, .. }: Probe| {
+        let x: Value<T> = (0.25 * input.get(item(0))).rounded().cast();
+        let chains: [_; CHAINS] = std::array::from_fn(|n| Variable::<T>::new(Value::<f64>::from(n as f64).cast::<T>()));
+        for_range(0.into()..count, |_| chains.iter().for_each(|chain| chain.set(chain.get() * x + x)));
+        output.set(item(0), chains.iter().map(|chain| chain.get().cast::<f64>()).sum());
+    })
+}
+
 /// All the kernels.
 pub fn programs() -> Vec<Program> {
-    [fusion, functions, inverse_roots, integers, divergence, gathers, atomics, compaction, ordered_sums, indirection]
-        .map(|kernel| kernel().record())
-        .into()
+    let limits = [streaming, chains::<f32>, chains::<f64>].map(|kernel| kernel().record());
+    let language = [
+        fusion,
+        functions,
+        inverse_roots,
+        integers,
+        divergence,
+        gathers,
+        atomics,
+        compaction,
+        ordered_sums,
+        indirection,
+    ]
+    .map(|kernel| kernel().record());
+    [&language[..], &limits].concat()
 }

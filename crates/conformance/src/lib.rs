@@ -2,11 +2,13 @@
 //! here before it shows in a solver. The tests compare them with plain Rust.
 
 pub mod kernels;
+mod peaks;
 
 use device::verify::Check;
 use device::{Device, Kernel, Result};
 use kernel::Definition;
 use kernels::Probe;
+pub use peaks::Peaks;
 
 include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
 
@@ -47,6 +49,9 @@ pub fn checks() -> Vec<Check> {
         check(kernels::divergence, all, 0.0, sample()),
         check(kernels::gathers, all, 0.0, sample()),
         check(kernels::atomics, all, 0.0, sample()),
+        check(kernels::streaming, all, 0.0, sample()),
+        check(kernels::chains::<f32>, 40, 1e-6, sample()),
+        check(kernels::chains::<f64>, 40, 0.0, sample()),
         check(kernels::compaction, 1, 0.0, sample()),
         check(kernels::ordered_sums, 3, 0.0, sample()),
         check(kernels::indirection, all, 0.0, sample().iter().map(|x| 500.0 * x.abs()).collect()),

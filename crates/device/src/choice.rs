@@ -16,6 +16,10 @@ pub enum Choice {
     Cuda(usize),
     /// The OpenCL device with this number, counted over all platforms.
     OpenCl(usize),
+    /// A CUDA device: the first, or for several ranks on one machine, each in turn.
+    AnyCuda,
+    /// The same for OpenCL. Cards go before other devices.
+    AnyOpenCl,
 }
 
 impl FromStr for Choice {
@@ -23,14 +27,13 @@ impl FromStr for Choice {
 
     fn from_str(text: &str) -> std::result::Result<Self, String> {
         let (family, detail) = text.split_once(':').map_or((text, None), |(family, detail)| (family, Some(detail)));
-        let number = || detail.map_or(Some(0), |detail| detail.parse().ok());
         let sets = [InstructionSet::Baseline, InstructionSet::Avx2, InstructionSet::Avx512];
         match (family, detail) {
             ("auto", None) => Some(Self::Auto),
             ("cpu", None) => Some(Self::Cpu(None)),
             ("cpu", Some(name)) => sets.into_iter().find(|set| set.name() == name).map(|set| Self::Cpu(Some(set))),
-            ("cuda", _) => number().map(Self::Cuda),
-            ("opencl", _) => number().map(Self::OpenCl),
+            ("cuda", _) => detail.map_or(Some(Self::AnyCuda), |number| number.parse().ok().map(Self::Cuda)),
+            ("opencl", _) => detail.map_or(Some(Self::AnyOpenCl), |number| number.parse().ok().map(Self::OpenCl)),
             _ => None,
         }
         .ok_or_else(|| "write auto, cpu, cuda, opencl, or a name that `triskele devices` lists".into())
@@ -38,9 +41,24 @@ impl FromStr for Choice {
 }
 
 impl Choice {
-    /// Opens the device. `Auto` is the CPU: no GPU schedule has yet been timed on a card and shown to pay.
+    /// The real GPUs of this machine: those of CUDA if it has any, and else those of OpenCL.
+    pub fn cards() -> Vec<Self> {
+        match cuda::count() {
+            Ok(count @ 1..) => (0..count).map(Self::Cuda).collect(),
+            _ => opencl::cards().into_iter().map(Self::OpenCl).collect(),
+        }
+    }
+
+    /// Opens the device. With no problem to go by, `Auto` is the CPU.
     pub fn open(self) -> Result<Device> {
+        self.open_for(0)
+    }
+
+    /// Opens the device for the rank that has this number among those on its machine.
+    pub fn open_for(self, rank: usize) -> Result<Device> {
         match self {
+            Self::AnyCuda => Self::Cuda(rank % cuda::count()?.max(1)).open(),
+            Self::AnyOpenCl => Self::OpenCl(opencl::cards().into_iter().cycle().nth(rank).unwrap_or(0)).open(),
             Self::Auto | Self::Cpu(None) => Ok(Device::cpu()),
             Self::Cpu(Some(set)) => Device::cpu_with(set)
                 .ok_or_else(|| Error::Unavailable(format!("this CPU does not have {}", set.name()))),

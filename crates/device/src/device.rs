@@ -7,7 +7,7 @@ use kernel::{Element, Parameter};
 use rayon::prelude::*;
 
 use crate::cpu::InstructionSet;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Usage};
 use crate::launch::{Extent, Host, Kernel, Place};
 use crate::{Buffer, Error, Result};
 
@@ -179,6 +179,21 @@ impl Device {
     /// Waits for all launches.
     pub fn finish(&self) -> Result<()> {
         self.gpu().map_or(Ok(()), |gpu| gpu.finish())
+    }
+
+    /// The bytes of a GPU's memory.
+    pub fn memory(&self) -> Option<u64> {
+        self.gpu().map(|gpu| gpu.memory)
+    }
+
+    /// Whether this is a real GPU, and not a CPU, even one behind OpenCL.
+    pub fn is_card(&self) -> bool {
+        self.gpu().is_some_and(|gpu| gpu.is_card)
+    }
+
+    /// What a GPU has been asked to do so far. On the CPU nothing is counted.
+    pub fn usage(&self) -> Usage {
+        self.gpu().map_or_else(Usage::default, |gpu| gpu.usage())
     }
 
     /// The names of the kernels that have run on this GPU.

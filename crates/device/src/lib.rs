@@ -11,7 +11,7 @@
 //! | `gpu` | the two GPU drivers, and what they share |
 //! | [`verify`] | comparing a device with the CPU |
 //!
-//! All `unsafe` code of the project is here and in printed kernels.
+//! All `unsafe` code of the project is here, in printed kernels and around MPI's requests.
 
 #![allow(unsafe_code)]
 
@@ -31,4 +31,5 @@ pub use cpu::{Catalogue, Compiled, InstructionSet};
 pub use device::Device;
 pub use error::{Error, Result};
 pub use gpu::nvrtc::{self, Cubin};
+pub use gpu::{Usage, cache};
 pub use launch::{Extent, Host, Kernel};

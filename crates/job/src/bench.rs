@@ -22,18 +22,36 @@ pub struct Measurement {
 
 type Measure = Box<dyn Fn(&Device) -> Result<Measurement> + Send + Sync>;
 
+/// The least that a kernel must do for each unit of its rate.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    /// Bytes to and from memory.
+    pub bytes: f64,
+    /// Operations in `f32`, with a fused product counted as two.
+    pub single: f64,
+    /// The same in `f64`.
+    pub double: f64,
+}
+
 /// A named piece of work to time.
 pub struct Benchmark {
     /// Solver, feature and size, joined by `/`.
     pub name: String,
     /// Does the work.
     pub measure: Measure,
+    /// What bounds its rate, where that has been counted.
+    pub effort: Option<Box<dyn Fn() -> Effort + Send + Sync>>,
 }
 
 impl Benchmark {
     /// A benchmark that calls `measure`.
     pub fn new(name: String, measure: impl Fn(&Device) -> Result<Measurement> + Send + Sync + 'static) -> Self {
-        Self { name, measure: Box::new(measure) }
+        Self { name, measure: Box::new(measure), effort: None }
+    }
+
+    /// The same, with a count of what bounds its rate.
+    pub fn costing(self, effort: impl Fn() -> Effort + Send + Sync + 'static) -> Self {
+        Self { effort: Some(Box::new(effort)), ..self }
     }
 }
 

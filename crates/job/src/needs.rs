@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use cluster::Cluster;
+use device::Device;
 use serde::Serialize;
 use sysinfo::System;
 
@@ -40,16 +41,21 @@ pub fn cores_for(cluster: &Cluster) -> usize {
 }
 
 impl Needs {
-    /// Refuses a run that needs more memory than this machine, or this job on it, has.
-    pub fn check_memory(self, cluster: &Cluster) -> Result<()> {
-        let memory = self.memory * cluster.place_on_machine().1 as f64 / cluster.size() as f64;
+    /// Refuses a run that needs more memory than this rank's GPU has, or for the CPU, this machine or this job on it.
+    pub fn check_memory(self, device: &Device, cluster: &Cluster) -> Result<()> {
+        let ranks = if device.is_cpu() { cluster.place_on_machine().1 } else { 1 };
+        let memory = self.memory * ranks as f64 / cluster.size() as f64;
         let mut system = System::new();
         system.refresh_memory();
-        let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) as f64;
+        let host = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        let (total, place) = (
+            device.memory().unwrap_or(host) as f64,
+            if device.is_cpu() { "this machine".into() } else { device.name() },
+        );
         if total > 0.0 && memory > total {
             let message =
-                format!("the run needs about {} of memory, and there is {}", gigabytes(memory), gigabytes(total));
-            return Err(Error::input(message).fix("use a smaller problem or more or larger machines"));
+                format!("the run needs about {} of memory, and {place} has {}", gigabytes(memory), gigabytes(total));
+            return Err(Error::input(message).fix("use a smaller problem or more or larger machines or cards"));
         }
         Ok(())
     }

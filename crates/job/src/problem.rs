@@ -23,6 +23,16 @@ const FOLDER_FORMAT: u32 = 1;
 pub trait Problem: Sized {
     /// Reads and checks all input. Nothing is written until this has succeeded.
     fn prepare(file: &RunFile, device: &Device, cluster: &Cluster, observer: &dyn Observer) -> Result<Self>;
+    /// The same for a run that goes on in `folder`, whose checkpoint may stand in for the input.
+    fn reopen(
+        file: &RunFile,
+        _folder: &Folder,
+        device: &Device,
+        cluster: &Cluster,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        Self::prepare(file, device, cluster, observer)
+    }
     /// The settings with every default filled in, as a run file that repeats the run.
     fn settings(&self) -> impl Serialize;
     /// The room that the run needs, if the solver can tell.
@@ -71,10 +81,9 @@ impl<'a> Stage<'a> {
         Self { device, cluster: &ALONE, observer: &Silent }
     }
 
-    /// The problem, and its settings as a run file.
-    fn prepare<P: Problem>(self, file: &RunFile) -> Result<(P, String)> {
-        let problem = P::prepare(file, self.device, self.cluster, self.observer)?;
-        problem.needs().filter(|_| self.device.is_cpu()).map_or(Ok(()), |needs| needs.check_memory(self.cluster))?;
+    /// A problem that fits, and its settings as a run file.
+    fn admit<P: Problem>(self, problem: P) -> Result<(P, String)> {
+        problem.needs().map_or(Ok(()), |needs| needs.check_memory(self.device, self.cluster))?;
         let settings = toml::to_string(&problem.settings()).map_err(Error::input)?;
         Ok((problem, settings))
     }
@@ -126,7 +135,7 @@ impl<'a> Stage<'a> {
 /// Runs a run file with the solver `P`.
 pub fn run<P: Problem>(file: &RunFile, destination: &Destination, stage: Stage) -> Result<Outcome> {
     let start = Instant::now();
-    let (problem, settings) = stage.prepare::<P>(file)?;
+    let (problem, settings) = stage.admit(P::prepare(file, stage.device, stage.cluster, stage.observer)?)?;
     problem.needs().map_or(Ok(()), |needs| needs.check_disk(destination.path()))?;
     // No folder is made until the input has passed on every rank.
     stage.cluster.barrier();
@@ -138,8 +147,8 @@ pub fn check<P: Problem>(file: &RunFile, ranks: usize, stage: Stage) -> Result<V
     let Stage { device, cluster, observer } = stage;
     let problem = P::prepare(file, device, cluster, observer)?;
     let needs = problem.needs();
-    match needs.map(|needs| needs.check_memory(cluster)) {
-        Some(Err(error)) => observer.note(&format!("on this machine, {error}")),
+    match needs.map(|needs| needs.check_memory(device, cluster)) {
+        Some(Err(error)) => observer.note(&error.to_string()),
         None => observer.note("the input is sound; this solver does not estimate what a run takes"),
         Some(Ok(())) => {}
     }
@@ -167,7 +176,7 @@ pub fn stored_run_file(folder: &Path, overrides: &[String]) -> Result<RunFile> {
 /// from the beginning.
 pub fn resume<P: Problem>(file: &RunFile, folder: &Path, stage: Stage) -> Result<Outcome> {
     let (start, folder) = (Instant::now(), Folder::reopen(folder, stage.cluster)?);
-    let (problem, settings) = stage.prepare::<P>(file)?;
+    let (problem, settings) = stage.admit(P::reopen(file, &folder, stage.device, stage.cluster, stage.observer)?)?;
     let [stored, summary] = ["run.toml", "summary.json"].map(|name| folder.path().join(name));
     let is_unchanged = crate::read_text(&stored)? == settings;
     let finished = crate::read_text(&summary).ok().and_then(|text| serde_json::from_str(&text).ok());

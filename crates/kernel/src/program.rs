@@ -325,21 +325,19 @@ impl Program {
         lanes * self.body.iter().map(cost).sum::<u64>()
     }
 
-    /// The bytes that one item reads from and writes to its buffers when caches serve every neighbour: accesses that
-    /// differ only by the steps of a stencil, which are axes that reach backwards, count once.
-    pub fn compulsory_bytes(&self) -> usize {
-        let mut streams = std::collections::HashSet::new();
-        for statement in &self.body {
-            statement.walk(&mut |statement| {
-                if let Some(access) = self.access(statement) {
-                    let footprint = &self.footprints[access.footprint];
-                    let steps = footprint.axes.iter().zip(&access.steps);
-                    let stream: Vec<i64> = steps.filter(|(axis, _)| axis.first >= 0).map(|(_, &step)| step).collect();
-                    streams.insert((footprint.slot, stream, matches!(statement, Statement::Define(_))));
-                }
-            });
-        }
-        streams.iter().map(|(slot, ..)| self.slots[*slot].ty).filter(|ty| ty.is_float()).map(Type::bytes).sum()
+    /// The floating-point operations of one lane, with a fused product as two, and each loop and branch taken once.
+    pub fn arithmetic(&self) -> usize {
+        let mut count = 0;
+        let mut add = |statement: &Statement| match statement {
+            Statement::Define(id) if self.nodes[*id].ty.is_float() => match self.nodes[*id].op {
+                Op::Fma(_) => count += 2,
+                Op::Binary(..) | Op::Unary(Unary::Sqrt | Unary::Rsqrt, _) => count += 1,
+                _ => {}
+            },
+            _ => {}
+        };
+        self.body.iter().for_each(|statement| statement.walk(&mut add));
+        count
     }
 
     pub(crate) fn ty(&self, operand: Operand) -> Type {

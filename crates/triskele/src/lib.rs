@@ -11,6 +11,7 @@
 //! | [`kernel`] | the language in which equations are written |
 //! | [`report`] | the page with a run's pictures |
 //! | [`examples`] | the built-in run files |
+//! | [`auto`] | which device a run should use |
 //! | [`cli`] | the command line |
 //!
 //! Kernels are hundreds of times slower unoptimised. Give your own `dev` profile `opt-level = 1` or more.
@@ -27,6 +28,7 @@
 //! # Ok::<(), triskele::job::Error>(())
 //! ```
 
+pub mod auto;
 pub mod cli;
 pub mod examples;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 use kernel::Program;
 
-use super::{Driver, Gpu, Handle, RawArgument, nvrtc};
+use super::{Driver, Gpu, Handle, RawArgument, cache, nvrtc};
 use crate::{Error, Result};
 
 impl From<DriverError> for Error {
@@ -27,7 +27,9 @@ unsafe impl Send for Cuda {}
 pub fn count() -> Result<usize> {
     // SAFETY: only tries to load the library. Any other call would panic without it.
     if !unsafe { sys::is_culib_present() } {
-        return Err(Error::Unavailable("CUDA is not available: no NVIDIA driver was found".into()));
+        return Err(Error::Unavailable(
+            "CUDA is not available: no NVIDIA driver was found. Install it, or use a node with a GPU".into(),
+        ));
     }
     let count =
         CudaContext::device_count().map_err(|error| Error::Unavailable(format!("CUDA did not start: {error}")))?;
@@ -43,20 +45,26 @@ pub fn open(number: usize) -> Result<Gpu> {
     let context = CudaContext::new(number)?;
     let (major, minor) = context.compute_capability()?;
     let description = format!("{}, compute capability {major}.{minor}", context.name()?);
+    context.bind_to_thread()?;
+    let (_, memory) = result::mem_get_info()?;
     let driver = Cuda { context, capability: (10 * major + minor) as u32, kernels: vec![] };
-    Gpu::new(format!("cuda:{number}"), description, Box::new(driver))
+    Gpu::new(format!("cuda:{number}"), description, memory as u64, true, Box::new(driver))
 }
 
 // SAFETY, for all the calls below: the context is bound, handles come from `allocate`, and `Buffer` has checked sizes.
 impl Driver for Cuda {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Handle>> {
         self.context.bind_to_thread()?;
-        let memory = match unsafe { result::malloc_sync(bytes) } {
-            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => return Ok(None),
-            other => other?,
-        };
-        unsafe { result::memset_d8_sync(memory, 0, bytes)? };
-        Ok(Some(memory))
+        match unsafe { result::malloc_sync(bytes) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+            other => Ok(Some(other?)),
+        }
+    }
+
+    fn zero(&mut self, memory: Handle, bytes: usize) -> Result<bool> {
+        self.context.bind_to_thread()?;
+        unsafe { result::memset_d8_async(memory, 0, bytes, std::ptr::null_mut())? };
+        Ok(true)
     }
 
     fn free(&mut self, memory: Handle) {
@@ -75,9 +83,9 @@ impl Driver for Cuda {
     }
 
     fn compile(&mut self, program: &Program) -> Result<usize> {
-        let cubin = nvrtc::compile(program, self.capability)?;
+        let code = nvrtc::cached(program, self.capability, cache::folder().as_deref())?;
         self.context.bind_to_thread()?;
-        let module = unsafe { result::module::load_data(cubin.code.as_ptr().cast())? };
+        let module = unsafe { result::module::load_data(code.as_ptr().cast())? };
         let name = CString::new(program.name.as_str()).expect("a kernel's name is an identifier");
         self.kernels.push((module, unsafe { result::module::get_function(module, name)? }));
         Ok(kernel::print::groups_per_block(program))

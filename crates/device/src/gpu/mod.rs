@@ -1,8 +1,10 @@
 //! What CUDA and OpenCL share: kernels compiled at first use, the shape of a launch, and the fault flag.
 
+pub mod cache;
 pub mod cuda;
 pub mod nvrtc;
 pub mod opencl;
+mod pool;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
@@ -11,6 +13,7 @@ use kernel::group::LANES;
 use kernel::program::Kind;
 use kernel::{Definition, Parameter, Program};
 
+use self::pool::Pool;
 use crate::launch::{Argument, Place};
 use crate::{Error, Result};
 
@@ -25,8 +28,10 @@ pub(crate) struct RawArgument {
 
 /// One in-order queue of a GPU interface.
 pub(crate) trait Driver: Send {
-    /// Zeroed memory of at least one byte, or `None` if there is no room.
+    /// Memory of at least one byte, or `None` if there is no room.
     fn allocate(&mut self, bytes: usize) -> Result<Option<Handle>>;
+    /// Zeroes its first bytes. Returns false if the driver finds only now that there is no room.
+    fn zero(&mut self, memory: Handle, bytes: usize) -> Result<bool>;
     fn free(&mut self, memory: Handle);
     fn upload(&mut self, memory: Handle, contents: &[u8]) -> Result<()>;
     /// Waits for the queue, and copies.
@@ -53,6 +58,17 @@ const BLOCK: usize = 128;
 /// CUDA's limit on the blocks along axes 1 and 2.
 const MOST_BLOCKS: usize = 65_535;
 
+/// What a GPU has been asked to do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// The bytes that have crossed the bus, in either direction.
+    pub bytes_moved: u64,
+    /// The kernels launched.
+    pub launches: u64,
+    /// How often the host has waited for them.
+    pub waits: u64,
+}
+
 struct Loaded {
     program: Program,
     groups_per_block: usize,
@@ -60,7 +76,9 @@ struct Loaded {
 
 struct State {
     driver: Box<dyn Driver>,
+    pool: Pool,
     fault: Handle,
+    usage: Usage,
     numbers: HashMap<(String, std::any::TypeId), usize>,
     kernels: Vec<Loaded>,
 }
@@ -68,42 +86,55 @@ struct State {
 pub(crate) struct Gpu {
     pub name: String,
     pub description: String,
+    pub memory: u64,
+    /// Whether it is a card, and not a CPU or a simulator behind OpenCL.
+    pub is_card: bool,
     state: Mutex<State>,
 }
 
 impl Gpu {
-    fn new(name: String, description: String, mut driver: Box<dyn Driver>) -> Result<Self> {
-        let fault = driver.allocate(4)?.ok_or_else(|| Error::OutOfMemory { device: name.clone(), bytes: 4 })?;
-        let state = Mutex::new(State { driver, fault, numbers: HashMap::new(), kernels: vec![] });
-        Ok(Self { name, description, state })
+    fn new(name: String, description: String, memory: u64, is_card: bool, mut driver: Box<dyn Driver>) -> Result<Self> {
+        let mut pool = Pool::default();
+        let fault =
+            pool.allocate(&mut *driver, 4)?.ok_or_else(|| Error::OutOfMemory { device: name.clone(), bytes: 4 })?;
+        let state = State { driver, pool, fault, usage: Usage::default(), numbers: HashMap::new(), kernels: vec![] };
+        Ok(Self { name, description, memory, is_card, state: Mutex::new(state) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
+    pub fn usage(&self) -> Usage {
+        self.state().usage
+    }
+
     pub fn allocate(&self, bytes: usize) -> Result<Handle> {
-        self.state()
-            .driver
-            .allocate(bytes.max(8))?
-            .ok_or_else(|| Error::OutOfMemory { device: self.name.clone(), bytes })
+        let State { driver, pool, .. } = &mut *self.state();
+        pool.allocate(&mut **driver, bytes)?.ok_or_else(|| Error::OutOfMemory { device: self.name.clone(), bytes })
     }
 
     pub fn free(&self, memory: Handle) {
-        self.state().driver.free(memory);
+        let State { driver, pool, .. } = &mut *self.state();
+        pool.free(&mut **driver, memory);
     }
 
     pub fn upload(&self, memory: Handle, contents: &[u8]) -> Result<()> {
-        if contents.is_empty() { Ok(()) } else { self.state().driver.upload(memory, contents) }
+        let State { driver, usage, .. } = &mut *self.state();
+        usage.bytes_moved += contents.len() as u64;
+        if contents.is_empty() { Ok(()) } else { driver.upload(memory, contents) }
     }
 
     pub fn download(&self, memory: Handle, offset: usize, contents: &mut [u8]) -> Result<()> {
         self.finish()?;
-        if contents.is_empty() { Ok(()) } else { self.state().driver.download(memory, offset, contents) }
+        let State { driver, usage, .. } = &mut *self.state();
+        usage.bytes_moved += contents.len() as u64;
+        if contents.is_empty() { Ok(()) } else { driver.download(memory, offset, contents) }
     }
 
     pub fn finish(&self) -> Result<()> {
-        let State { driver, fault, kernels, .. } = &mut *self.state();
+        let State { driver, fault, kernels, usage, .. } = &mut *self.state();
+        usage.waits += 1;
         let mut flag = [0; 4];
         driver.download(*fault, 0, &mut flag)?;
         let flag = u32::from_ne_bytes(flag) as usize;
@@ -125,7 +156,8 @@ impl Gpu {
         extent: [usize; 3],
         arguments: &[Argument],
     ) -> Result<()> {
-        let State { driver, fault, numbers, kernels } = &mut *self.state();
+        let State { driver, fault, numbers, kernels, usage, .. } = &mut *self.state();
+        usage.launches += 1;
         let key = (definition.name().to_owned(), std::any::TypeId::of::<A>());
         if !numbers.contains_key(&key) {
             let program = definition.record();
@@ -165,6 +197,7 @@ impl Gpu {
 
 impl Drop for State {
     fn drop(&mut self) {
-        self.driver.free(self.fault);
+        self.pool.free(&mut *self.driver, self.fault);
+        self.pool.release(&mut *self.driver);
     }
 }

@@ -1,10 +1,12 @@
 //! NVIDIA's run-time compiler, which needs no GPU and no driver.
 
 use std::ffi::{CStr, CString};
+use std::path::Path;
 
 use cudarc::nvrtc::{result, sys};
 use kernel::Program;
 
+use super::cache;
 use crate::{Error, Result};
 
 /// A kernel compiled for one generation of GPU, with the assembler's report on it.
@@ -29,11 +31,24 @@ pub(super) fn require() -> Result<()> {
     ))
 }
 
+const OPTIONS: [&str; 2] = ["--fmad=false", "--ptxas-options=-v"];
+
+/// A kernel's machine code, which is [compiled](compile) unless the folder `cache` has it.
+pub fn cached(program: &Program, capability: u32, cache: Option<&Path>) -> Result<Vec<u8>> {
+    require()?;
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: the library is present, and writes two integers.
+    unsafe { sys::nvrtcVersion(&raw mut major, &raw mut minor) };
+    let recipe = format!("NVRTC {major}.{minor} sm_{capability} {OPTIONS:?}\n{}", kernel::print::cuda(program));
+    let make = || Ok(compile(program, capability)?.code);
+    cache.map_or_else(make, |folder| cache::remembered(folder, &recipe, make))
+}
+
 /// Compiles a kernel for a compute capability, written as 90 for 9.0.
 pub fn compile(program: &Program, capability: u32) -> Result<Cubin> {
     require()?;
     let source = CString::new(kernel::print::cuda(program)).expect("printed source has no NUL");
-    let options = [&format!("--gpu-architecture=sm_{capability}"), "--fmad=false", "--ptxas-options=-v"];
+    let options = [&format!("--gpu-architecture=sm_{capability}"), OPTIONS[0], OPTIONS[1]];
     let failed = |log: String| Error::Compile { kernel: program.name.clone(), log };
     let handle = result::create_program(&source, None).map_err(|error| failed(error.to_string()))?;
     // SAFETY: the handle is live until it is destroyed here, and the code's buffer has the size that NVRTC names.

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use kernel::Program;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
-use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
@@ -45,39 +45,56 @@ pub fn count() -> usize {
     devices().len()
 }
 
+/// The numbers of the devices that are cards.
+pub fn cards() -> Vec<usize> {
+    let is_card = |device: &Device| device.dev_type().is_ok_and(|kind| kind == CL_DEVICE_TYPE_GPU);
+    devices().iter().enumerate().filter(|(_, device)| is_card(device)).map(|(number, _)| number).collect()
+}
+
 pub fn open(number: usize) -> Result<Gpu> {
     let devices = devices();
     let device = devices.get(number).ok_or_else(|| {
         Error::Unavailable(match devices.len() {
-            0 => "OpenCL is not available: no driver with a device was found".into(),
+            0 => "OpenCL is not available: no driver with a device was found. Install that of your card's maker".into(),
             count => format!("there is no opencl:{number}: OpenCL has {count} devices"),
         })
     })?;
     let description = device.name()?;
     if !device.extensions()?.contains("cl_khr_fp64") {
-        return Err(Error::Unavailable(format!("opencl:{number} ({description}) has no 64-bit floats")));
+        return Err(Error::Unavailable(format!(
+            "opencl:{number} ({description}) has no 64-bit floats, which every solver needs. Use another card, or the CPU"
+        )));
     }
     let context = Context::from_device(device)?;
     let queue = CommandQueue::create_default(&context, 0)?;
     let driver = OpenCl { buffers: HashMap::new(), kernels: vec![], queue, context };
-    Gpu::new(format!("opencl:{number}"), description, Box::new(driver))
+    Gpu::new(
+        format!("opencl:{number}"),
+        description,
+        device.global_mem_size()?,
+        device.dev_type()? == CL_DEVICE_TYPE_GPU,
+        Box::new(driver),
+    )
 }
 
 // SAFETY, for all the calls below: copies block, handles come from `allocate`, and `Buffer` has checked sizes.
 impl Driver for OpenCl {
     fn allocate(&mut self, bytes: usize) -> Result<Option<Handle>> {
-        let zeroed =
-            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes, null_mut()) }.and_then(|mut buffer| {
-                unsafe { self.queue.enqueue_fill_buffer(&mut buffer, &[0_u8], 0, bytes, &[])? };
-                Ok(buffer)
-            });
-        let buffer = match zeroed {
+        let buffer = match unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes, null_mut()) } {
             Err(ClError(CL_INVALID_BUFFER_SIZE | CL_MEM_OBJECT_ALLOCATION_FAILURE)) => return Ok(None),
             other => other?,
         };
         let handle = buffer.get().expose_provenance() as Handle;
         self.buffers.insert(handle, buffer);
         Ok(Some(handle))
+    }
+
+    fn zero(&mut self, memory: Handle, bytes: usize) -> Result<bool> {
+        let buffer = self.buffers.get_mut(&memory).expect("a live buffer");
+        match unsafe { self.queue.enqueue_fill_buffer(buffer, &[0_u8], 0, bytes, &[]) } {
+            Err(ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE)) => Ok(false),
+            other => Ok(other.map(|_| true)?),
+        }
     }
 
     fn free(&mut self, memory: Handle) {

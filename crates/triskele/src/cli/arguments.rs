@@ -57,8 +57,8 @@ pub enum Command {
         #[arg(long, value_name = "KEY=VALUE")]
         set: Vec<String>,
         /// Estimate the time on this many ranks, each with the device and the threads of this process.
-        #[arg(long, value_name = "N")]
-        ranks: Option<NonZero<usize>>,
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=16_384))]
+        ranks: Option<u16>,
     },
     /// Go on with a run from its last checkpoint.
     Resume {

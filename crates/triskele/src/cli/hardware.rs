@@ -2,7 +2,7 @@
 
 use device::{Choice, Device, Survey};
 use job::{Error, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::terminal::Terminal;
 
@@ -47,18 +47,30 @@ pub fn bench(device: &Device, wanted: Option<&str>, terminal: &Terminal) -> Resu
             );
         }
     }
+    let peaks = conformance::Peaks::measure(device)?;
+    let [bytes, single, double] = [peaks.bytes, peaks.single, peaks.double];
     terminal.line(&format!("{}, threads: {}", device.name(), device.workers()));
-    terminal.line(&format!("{:<36}{:>10}{:>11}{:<17}{:>8}", "benchmark", "seconds", "rate", "", "error"));
-    let mut results = Value::Null;
+    terminal.line(&format!("measured peaks: {bytes:.2e} bytes/s, {single:.2e} f32 and {double:.2e} f64 operations/s"));
+    terminal.line(&format!(
+        "{:<36}{:>10}{:>11}{:<17}{:>8}  share of the peak",
+        "benchmark", "seconds", "rate", "", "error"
+    ));
+    let mut results = json!({ "peaks": { "bytes": bytes, "f32": single, "f64": double } });
     for benchmark in benchmarks {
         let measured = (benchmark.measure)(device)?;
         let error = measured.error.map_or(String::new(), |error| format!("{error:.1e}"));
+        let limit = benchmark.effort.map(|count| count()).map(|effort| {
+            let (memory, arithmetic) = (effort.bytes / bytes, effort.single / single + effort.double / double);
+            (measured.rate * memory.max(arithmetic), if memory > arithmetic { "bandwidth" } else { "arithmetic" })
+        });
+        let share = limit.map_or(String::new(), |(share, bound)| format!("{:.0}% of {bound}", 100.0 * share));
         let row = format!(
-            "{:<36}{:>10.3e}{:>11.3e} {:<16}{error:>8}",
+            "{:<36}{:>10.3e}{:>11.3e} {:<16}{error:>8}  {share}",
             benchmark.name, measured.seconds, measured.rate, measured.unit
         );
         terminal.line(row.trim_end());
         results[&benchmark.name] = json!(measured);
+        limit.inspect(|(share, bound)| results[&benchmark.name]["limit"] = json!({ "share": share, "of": bound }));
     }
     terminal.json(&results);
     Ok(())

@@ -26,6 +26,7 @@ use job::{Destination, Error, Kind, Result, RunFile, Stage};
 use serde_json::{Value, json};
 use terminal::Terminal;
 
+use crate::auto::device_for;
 use crate::examples;
 
 /// Does what a command line asks, with the ranks that were started together, and returns the exit status.
@@ -83,24 +84,18 @@ fn dispatch(Arguments { command, device, json, .. }: Arguments, cluster: &Cluste
                 Some(out) => Destination::Exactly(out),
                 None => Destination::Numbered(Path::new("runs").join(file.stem())),
             };
-            terminal.outcome(&crate::run(
-                &file,
-                &destination,
-                Stage { device: &device.open()?, cluster, observer: &terminal },
-            )?);
+            let device = &device_for(&file, device, cluster, &terminal)?;
+            terminal.outcome(&crate::run(&file, &destination, Stage { device, cluster, observer: &terminal })?);
         }
         Command::Check { file, set, ranks } => {
-            let stage = Stage { device: &device.open()?, cluster, observer: &terminal };
-            let ranks = ranks.map_or(cluster.size(), usize::from);
-            terminal.summary(&crate::check(&RunFile::read(&file, &set)?, ranks, stage)?)
+            let (file, ranks) = (RunFile::read(&file, &set)?, ranks.map_or(cluster.size(), usize::from));
+            let device = &device_for(&file, device, cluster, &terminal)?;
+            terminal.summary(&crate::check(&file, ranks, Stage { device, cluster, observer: &terminal })?)
         }
         Command::Resume { folder, set, clock } => {
             terminal.pace = clock.into();
-            terminal.outcome(&crate::resume(
-                &folder,
-                &set,
-                Stage { device: &device.open()?, cluster, observer: &terminal },
-            )?);
+            let device = &device_for(&job::stored_run_file(&folder, &set)?, device, cluster, &terminal)?;
+            terminal.outcome(&crate::resume(&folder, &set, Stage { device, cluster, observer: &terminal })?);
         }
         Command::Report { folder } => terminal.summary(&json!({ "report": report::write(&folder)? })),
         Command::Completions { shell } => {

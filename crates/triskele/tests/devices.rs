@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use triskele::device::{Choice, Device, InstructionSet, nvrtc};
+use triskele::kernel::Program;
 
 fn assert_agrees(device: &Device) {
     for check in triskele::checks() {
@@ -28,12 +29,33 @@ fn every_kernel_runs_through_opencl_and_agrees_with_the_cpu() {
     assert!(missed.is_empty(), "no check runs {missed:?}");
 }
 
+/// Parts of the names of the kernels in which runs spend their time.
+const HOT: [&str; 4] = ["rates_", "update", "interpolate_", "blend"];
+
 #[test]
 #[ignore = "needs NVRTC"]
-fn every_kernel_compiles_for_sm_90() {
-    triskele::programs().par_iter().for_each(|program| {
-        let cubin = nvrtc::compile(program, 90).unwrap();
-        println!("{:<26}{:>4} registers, {:>6} bytes spilled", program.name, cubin.registers, cubin.spilled_bytes);
-        assert!(cubin.code.starts_with(b"\x7fELF") && cubin.registers > 0, "{}", program.name);
-    });
+fn every_kernel_compiles_for_sm_80_and_sm_90_and_the_hot_ones_spill_nothing() {
+    let programs = triskele::programs();
+    let spills = |(program, capability): (&Program, u32)| {
+        let (name, cubin) = (&program.name, nvrtc::compile(program, capability).unwrap());
+        println!("{name:<26}sm_{capability}{:>4} registers, {:>6} bytes spilled", cubin.registers, cubin.spilled_bytes);
+        assert!(cubin.code.starts_with(b"\x7fELF") && cubin.registers > 0, "{name}");
+        // No GPU runs the staged right-hand side, except in a check.
+        let is_hot = HOT.iter().any(|part| name.contains(part)) && name != "rates_staged";
+        (is_hot && cubin.spilled_bytes > 0).then(|| format!("{name} on sm_{capability}"))
+    };
+    let cases = programs.par_iter().flat_map(|program| [(program, 80), (program, 90)]);
+    assert_eq!(cases.filter_map(spills).collect::<Vec<_>>(), [""; 0]);
+    HOT.iter().for_each(|part| assert!(programs.iter().any(|program| program.name.contains(part)), "{part}"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_compiled_kernel_comes_from_the_cache_the_second_time() {
+    let (cache, program) = (tempfile::tempdir().unwrap(), &triskele::programs()[0]);
+    let code = nvrtc::cached(program, 90, Some(cache.path())).unwrap();
+    let entry = std::fs::read_dir(cache.path()).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&entry, [std::fs::read(&entry).unwrap(), vec![7]].concat()).unwrap();
+    assert_eq!(nvrtc::cached(program, 90, Some(cache.path())).unwrap(), [&code[..], &[7]].concat());
+    assert_eq!(nvrtc::cached(program, 80, Some(cache.path())).unwrap(), nvrtc::compile(program, 80).unwrap().code);
 }

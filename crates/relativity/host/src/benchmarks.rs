@@ -3,7 +3,7 @@
 use cluster::Cluster;
 use device::Device;
 use job::Result;
-use job::bench::{Benchmark, Measurement, shortest_time};
+use job::bench::{Benchmark, Effort, Measurement, shortest_time};
 
 use crate::evolution::{Design, Evolution, Tracks};
 use crate::initial::{Binary, Lapse, Mass, Puncture, Punctures};
@@ -22,6 +22,13 @@ fn one_level(device: &Device, order: Order, side: usize, whole_step: bool) -> Re
     let seconds = shortest_time(device, || if whole_step { evolution.step() } else { evolution.evaluate_rates() })?;
     let unit = if whole_step { "updates/s" } else { "points/s" };
     Ok(Measurement { seconds, rate: side.pow(3) as f64 / seconds, unit, error: None })
+}
+
+/// The right-hand side reads the variables. RK4's four stages read or write 16 copies of them.
+fn effort(order: Order, whole_step: bool) -> Effort {
+    let (stages, copies) = if whole_step { (4.0, 16.0) } else { (1.0, 1.0) };
+    let double = stages * relativity_kernels::grid::operations(order.0) as f64;
+    Effort { bytes: copies * 8.0 * crate::FIELDS as f64, single: 0.0, double }
 }
 
 fn binary(mass_ratio: f64) -> [Puncture; 2] {
@@ -83,13 +90,14 @@ pub fn benchmarks() -> Vec<Benchmark> {
             all.extend([24, 64, 100].map(|side| {
                 let name = format!("relativity/{work}/{}/{side}", usize::from(order));
                 Benchmark::new(name, move |device| one_level(device, order, side, whole_step))
+                    .costing(move || effort(order, whole_step))
             }));
         }
     }
-    all.extend(
-        [48, 96]
-            .map(|side| Benchmark::new(format!("relativity/nested/{side}"), move |device| nested_step(device, side))),
-    );
+    all.extend([48, 96].map(|side| {
+        Benchmark::new(format!("relativity/nested/{side}"), move |device| nested_step(device, side))
+            .costing(|| effort(Order::default(), true))
+    }));
     for (name, ratio) in [("gw150914", 36.0 / 29.0), ("q10", 10.0), ("q1000", 1e3)] {
         all.push(Benchmark::new(format!("relativity/initial/{name}"), move |device| initial_data(device, ratio)));
     }

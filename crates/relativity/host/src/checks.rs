@@ -21,8 +21,7 @@ fn tangle(hole: &Punctures, x: [f64; 3]) -> Adm {
 fn evolve(device: &Device, order: Order) -> Result<Vec<f64>> {
     let (centre, side) = ([0.0, 0.02, 0.0], 2 * usize::from(order) + 8);
     let hole = Punctures::new(&[Puncture::at_rest(Mass::Bare(1.0), centre)])?;
-    let grid =
-        Grid { pieces: [1, 2, 1], ..Grid::new([side; 3], 0.25, Boundary::Radiative).mirrored([true, false, true]) };
+    let grid = Grid::new([side; 3], 0.25, Boundary::Radiative).mirrored([true, false, true]);
     let scheme = Scheme { formulation: Formulation::Z4c, eta: 0.2, ..Scheme::moving_punctures(order) };
     let design = Design {
         refinement: Refinement(vec![Rung { fixed: [0.75; 3], ..Rung::default() }]),

@@ -6,6 +6,7 @@
 //! | [`mesh`] | nested levels of boxes, and all that moves numbers between them |
 //! | [`scheme`] | the equations, the gauge and the discretisation |
 //! | [`evolution`] | the steps, the punctures' tracks and the state |
+//! | `prediction` | how long steps will take on any number of ranks |
 //! | [`measure`] | ψ₄, the ADM integrals and apparent horizons |
 //! | [`waveform`] | the strain, the kick, the eccentricity and convergence |
 //! | [`files`] | other codes' files |
@@ -31,6 +32,7 @@ pub mod files;
 pub mod initial;
 pub mod measure;
 pub mod mesh;
+mod prediction;
 pub mod run;
 pub mod scheme;
 pub mod settings;

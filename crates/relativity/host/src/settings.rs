@@ -3,6 +3,7 @@
 use job::number::{Count, Finite, NonNegative, Positive};
 use serde::{Deserialize, Serialize};
 
+use crate::evolution::Sharing;
 use crate::initial::Lapse;
 use crate::mesh::Boundary;
 use crate::scheme::{Edges, Formulation, Order, Shift, Slicing};
@@ -34,6 +35,9 @@ pub struct Settings {
     /// What else is measured.
     #[serde(default)]
     pub output: Output,
+    /// How several ranks share the levels.
+    #[serde(default)]
+    pub parallel: Parallel,
 }
 
 /// `[[hole]]`. It has either `bare_mass` or `mass`.
@@ -226,4 +230,50 @@ pub struct Output {
     pub slices: Option<Positive>,
     /// The time between files with all the levels. The default is none.
     pub volumes: Option<Positive>,
+}
+
+/// `[parallel]`. No result depends on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Parallel {
+    /// Which ranks work on which level. The default is the fastest by the cost model.
+    pub scheme: ParallelScheme,
+    /// For the cost model, the seconds that a short message takes. The default is 2e-6.
+    pub latency: NonNegative,
+    /// For the cost model, the bytes that a rank sends in a second. The default is 3e9.
+    pub bandwidth: Positive,
+}
+
+impl Default for Parallel {
+    fn default() -> Self {
+        Self { scheme: ParallelScheme::Auto, latency: NonNegative::of(2e-6), bandwidth: Positive::of(3e9) }
+    }
+}
+
+/// A way to give levels to ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ParallelScheme {
+    /// The fastest of the others, by the cost model.
+    Auto,
+    /// Every level is spread over all ranks.
+    #[serde(alias = "LS")]
+    Ls,
+    /// Each level has ranks of its own.
+    #[serde(alias = "PX")]
+    Px,
+    /// The finest level has half of the ranks, and the others share the rest.
+    #[serde(alias = "P2")]
+    P2,
+}
+
+impl ParallelScheme {
+    pub(crate) fn given(self) -> Option<Sharing> {
+        match self {
+            Self::Auto => None,
+            Self::Ls => Some(Sharing::Ls),
+            Self::Px => Some(Sharing::Px),
+            Self::P2 => Some(Sharing::P2),
+        }
+    }
 }

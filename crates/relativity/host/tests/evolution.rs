@@ -3,39 +3,14 @@
 mod common;
 
 use cluster::Cluster;
-use common::{at_rest, start, steps, uniform, values};
+use common::{at_rest, binary, flat, moving, nested, start, steps, uniform, usual, values};
 use device::Device;
 use triskele_relativity::Fields;
 use triskele_relativity::evolution::{Design, Evolution, Tracks};
-use triskele_relativity::initial::{Adm, Lapse, Mass, Puncture, Punctures, Wave};
+use triskele_relativity::initial::{Adm, Lapse, Mass, Puncture, Punctures};
 use triskele_relativity::measure::{Horizons, Spheres};
 use triskele_relativity::mesh::{Boundary, Grid, Refinement, Rung};
-use triskele_relativity::scheme::{Edges, Formulation, Order, Scheme};
-
-fn flat(x: [f64; 3]) -> Adm {
-    at_rest(&[]).at(x, Lapse::Collapsed)
-}
-
-/// Holes of mass 1 in boxes that follow them on two levels, with the finest spacing 0.2.
-fn nested(holes: &[Puncture], scheme: Scheme, points: [usize; 3], change: impl Fn(Grid) -> Grid) -> Evolution {
-    let solved = Punctures::new(holes).unwrap();
-    let rungs = [2.4, 1.2].map(|reach| Rung { holes: vec![reach; holes.len()], ..Rung::default() });
-    let grid = change(Grid::new(points, 0.8, Boundary::Radiative).mirrored(solved.mirrors()));
-    let design = Design { step: 0.36, courant: 0.45, grid, refinement: Refinement(rungs.into()), scheme };
-    start(design, Tracks::new(holes.iter().map(|hole| (1.0, hole.position))), |x| solved.at(x, Lapse::Collapsed))
-}
-
-fn moving(position: [f64; 3], momentum: [f64; 3]) -> Puncture {
-    Puncture { momentum, ..Puncture::at_rest(Mass::Own(1.0), position) }
-}
-
-fn binary() -> [Puncture; 2] {
-    [moving([1.75, 0.1, 0.0], [0.0, 0.6, 0.0]), moving([-1.4, -0.15, 0.0], [0.1, -0.6, 0.0])]
-}
-
-fn usual() -> Scheme {
-    Scheme { slow_start: 0.0, ..Scheme::moving_punctures(Order::default()) }
-}
+use triskele_relativity::scheme::{Formulation, Order, Scheme};
 
 #[test]
 fn flat_space_stays_flat_to_the_last_bit() {
@@ -48,54 +23,6 @@ fn flat_space_stays_flat_to_the_last_bit() {
         let before = values(&evolution);
         steps(&mut evolution, 2);
         assert!(values(&evolution) == before && evolution.boxes().len() == 2);
-    }
-}
-
-#[test]
-fn patches_and_threads_change_no_bit_of_a_periodic_wave() {
-    let wave = |x| Wave { amplitude: 0.1, frequency: [0.2, 0.25, 0.5] }.gauge(x, 0.0);
-    for edges in [Edges::DenseOutput, Edges::BufferPoints] {
-        let run = |pieces: [usize; 3], threads: usize| {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-                let grid = Grid { pieces, ..Grid::new([70, 28, 14], 1.0 / 7.0, Boundary::Periodic) };
-                let mut evolution = uniform(grid, Scheme { edges, ..Scheme::moving_punctures(Order::all()[1]) }, wave);
-                steps(&mut evolution, 1);
-                (values(&evolution), evolution.constraints().unwrap())
-            })
-        };
-        let whole = run([1; 3], 1);
-        assert!(run([1; 3], 3) == whole && run([3, 1, 2], 2).0 == whole.0, "{edges:?}");
-    }
-}
-
-#[test]
-fn patches_change_no_bit_of_a_binary_its_horizons_or_its_waves() {
-    for (edges, count) in [(Edges::DenseOutput, 6), (Edges::BufferPoints, 1)] {
-        let run = |pieces: [usize; 3]| {
-            let mut evolution =
-                nested(&binary(), Scheme { edges, ..usual() }, [38, 34, 32], |grid| Grid { pieces, ..grid });
-            let first = evolution.boxes();
-            steps(&mut evolution, count);
-            assert!(count == 1 || evolution.boxes() != first, "no box has moved");
-            let horizons = Horizons::default().find(&evolution, &mut Default::default()).unwrap();
-            (values(&evolution), horizons, Spheres::new(3).read(&evolution, 4.5).unwrap())
-        };
-        let whole = run([1; 3]);
-        assert!(run([2, 3, 2]) == whole && !whole.1.is_empty(), "{edges:?}");
-    }
-}
-
-#[test]
-fn buffer_points_need_one_exchange_in_a_step_and_dense_output_four() {
-    for (edges, expected) in [(Edges::BufferPoints, 1), (Edges::DenseOutput, 4)] {
-        let mut evolution = uniform(
-            Grid { pieces: [2, 1, 1], ..Grid::new([8; 3], 0.3, Boundary::Radiative) },
-            Scheme { edges, ..usual() },
-            flat,
-        );
-        let before = evolution.exchanges();
-        steps(&mut evolution, 3);
-        assert_eq!(evolution.exchanges() - before, 3 * expected);
     }
 }
 

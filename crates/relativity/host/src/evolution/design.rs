@@ -10,7 +10,7 @@ use relativity_kernels::grid::Frame;
 use serde::{Deserialize, Serialize};
 
 use super::Tracks;
-use crate::mesh::{Boxes, Grid, Refinement, Shape};
+use crate::mesh::{Boxes, Grid, Refinement, Shape, Team};
 use crate::scheme::{Formulation, Scheme, Shift, Slicing};
 
 /// The most of η times a level's time step. RK4 bears 2.8, and waves need their share.
@@ -94,7 +94,7 @@ impl Design {
     pub fn demand(&self, tracks: &Tracks) -> Demand {
         let (mut demand, mut largest) = (Demand::default(), 0.0_f64);
         for (number, boxes) in self.hierarchy(tracks).iter().enumerate() {
-            let shape = Shape::new(&self.grid, number, boxes, self.scheme.halo(), &cluster::Cluster::single());
+            let shape = Shape::new(&self.grid, number, boxes, self.scheme.halo(), &Team::single());
             let stored = (FIELDS * shape.patches.iter().map(|patch| shape.stored(patch).len()).sum::<usize>()) as f64;
             let edge = if number == 0 { 0.0 } else { (5 * RECORD * shape.edge().len()) as f64 };
             largest = largest.max(stored);

@@ -2,7 +2,7 @@
 
 use device::Buffer;
 use job::Result;
-use relativity_kernels::grid::Update;
+use relativity_kernels::grid::{NORMS, Total, Update};
 use serde::{Deserialize, Serialize};
 
 use super::Evolution;
@@ -36,12 +36,23 @@ impl Evolution {
         let (mut result, mut unused, base) = (zeros()?, zeros()?, &zeros()?);
         let (sum, next, failures) = (result.writable(), unused.writable(), self.failures.writable());
         let moment = Moment { design: &self.design, tracks: &self.tracks, level: 0, time };
-        self.operator.rates(device, moment, &level.stages[0], &level.variables, |device, span, rates| {
-            // A running sum that starts from zero with the weight 1 is the rate itself.
-            let arguments =
-                Update { tiles: span.tiles(), rates, base, step: 0.0, next, weight: 1.0, restart: 1, sum, failures };
-            device.launch(&self.update, span.extent(), arguments)
-        })?;
+        for zone in &level.stages[0] {
+            self.operator.rates(device, moment, zone, &level.variables, |device, span, rates| {
+                // A running sum that starts from zero with the weight 1 is the rate itself.
+                let arguments = Update {
+                    tiles: span.tiles(),
+                    rates,
+                    base,
+                    step: 0.0,
+                    next,
+                    weight: 1.0,
+                    restart: 1,
+                    sum,
+                    failures,
+                };
+                device.launch(&self.update, span.extent(), arguments)
+            })?;
+        }
         self.visit(0, &result, points, visit)
     }
 
@@ -64,7 +75,15 @@ impl Evolution {
     pub(crate) fn evaluate_rates(&mut self) -> Result<()> {
         let (moment, level) =
             (Moment { design: &self.design, tracks: &self.tracks, level: 0, time: 0.0 }, &self.levels[0]);
-        Ok(self.operator.rates(&self.post.device, moment, &level.stages[0], &level.variables, |_, _, _| Ok(()))?)
+        let mut evaluate =
+            |zone| self.operator.rates(&self.post.device, moment, zone, &level.variables, |_, _, _| Ok(()));
+        Ok(level.stages[0].iter().try_for_each(&mut evaluate)?)
+    }
+
+    /// The sums of all ranks' totals, which do not depend on how the terms were shared.
+    pub(crate) fn over_ranks<const N: usize>(&self, own: [Total<f64>; N]) -> [f64; N] {
+        let all = self.crew.cluster.gather_lists(&own.map(|total| total.0));
+        std::array::from_fn(|k| all.iter().flat_map(|totals| totals[k]).collect::<Total<f64>>().value())
     }
 
     /// The norms on each level, over the points for which it is the finest level whose stencils reach no edge.
@@ -82,12 +101,8 @@ impl Evolution {
                 level.share(&self.post, &inner[number].without(&covered)),
             )?;
             let moment = Moment { design: &self.design, tracks: &self.tracks, level: number, time };
-            let [sums @ .., points] = self.post.cluster.sum(self.operator.constraint_sums(
-                &self.post.device,
-                moment,
-                &tiles,
-                &level.variables,
-            )?);
+            let own = self.operator.constraint_sums(&self.post.device, moment, &tiles, &level.variables)?;
+            let [sums @ .., points] = self.over_ranks::<NORMS>(own);
             let [hamiltonian, mx, my, mz, gx, gy, gz] = sums.map(|sum| (sum / points.max(1.0)).sqrt());
             let images: f64 = grid.mirrors.map(|is_mirrored| if is_mirrored { 2.0 } else { 1.0 }).iter().product();
             let volume = images * points * grid.spacing_of(number).powi(3);

@@ -5,13 +5,13 @@ use relativity_cpu::CATALOGUE;
 use relativity_kernels::equations::bssn::Equations;
 use relativity_kernels::fields::{FIELD, FIELDS};
 use relativity_kernels::grid::{
-    self, BoundaryRates, Constraints, DERIVATIVE_SLOTS, Differentiate, Frame, GPU_SPLIT, NORMS, PITCH, RATE_SLOTS,
-    ROWS_PER_ITEM, RatesPart, StagedRates, TILE_ROWS, TileSums,
+    self, BoundaryRates, Constraints, DERIVATIVE_SLOTS, Differentiate, Frame, NORMS, PITCH, Part, RATE_SLOTS,
+    ROWS_PER_ITEM, RatesPart, StagedRates, TILE_ROWS, TileSums, Total,
 };
 use relativity_kernels::stencil::{Differences, Order};
 
 use super::{Design, Tracks};
-use crate::mesh::{Span, Stage, TileSet};
+use crate::mesh::{Span, TileSet, Zone};
 
 /// The tiles in one launch on a GPU, for the right-hand side and for the constraints. These bound its slabs.
 const GPU_TILES: usize = 4096;
@@ -100,24 +100,24 @@ impl Operator {
             slabs: (0..device.workers()).map(slabs).collect::<Result<_>>()?,
             derivatives: Kernel::new(&CATALOGUE, grid::derivatives(order)),
             staged_rates: Kernel::new(&CATALOGUE, grid::staged_rates()),
-            parts: GPU_SPLIT.iter().map(|&part| Kernel::for_gpu(grid::rates_part(order, part))).collect(),
+            parts: Part::ALL.map(|part| Kernel::for_gpu(grid::rates_part(order, part))).into(),
             boundary_rates: Kernel::new(&CATALOGUE, grid::boundary_rates()),
             constraints: Kernel::new(&CATALOGUE, grid::constraints()),
             tile_sums: Kernel::new(&CATALOGUE, grid::tile_sums()),
         })
     }
 
-    /// Computes the rates of a stage's points, and hands each span's slab to `take` while it is still in cache.
+    /// Computes the rates of a zone's points, and hands each span's slab to `take` while it is still in cache.
     pub fn rates(
         &mut self,
         device: &Device,
         moment: Moment,
-        stage: &Stage,
+        zone: &Zone,
         grid: &Buffer<f64>,
         take: impl Fn(&Device, &Span, &Buffer<f64>) -> Result<()> + Sync,
     ) -> Result<()> {
         let most = most_tiles(device, self.is_staged);
-        stage.interior.sweep(device, most, &mut self.slabs, |device, Slabs { derivatives, rates: slab }, span| {
+        zone.interior.sweep(device, most, &mut self.slabs, |device, Slabs { derivatives, rates: slab }, span| {
             let rates = room(device, span, slab)?;
             if self.is_staged {
                 differentiate(device, &self.derivatives, moment, span, grid, FIELD.a.0[0], derivatives)?;
@@ -137,7 +137,7 @@ impl Operator {
             }
             take(device, span, slab)
         })?;
-        stage.boundary.sweep(device, most, &mut self.slabs, |device, Slabs { rates: slab, .. }, span| {
+        zone.boundary.sweep(device, most, &mut self.slabs, |device, Slabs { rates: slab, .. }, span| {
             let ((frame, equations), rates) = (moment.constants(), room(device, span, slab)?);
             let arguments = BoundaryRates { tiles: span.tiles(), grid, frame, gauge: equations.gauge, rates };
             device.launch(&self.boundary_rates, span.extent(), arguments)?;
@@ -152,8 +152,8 @@ impl Operator {
         moment: Moment,
         tiles: &TileSet,
         grid: &Buffer<f64>,
-    ) -> Result<[f64; NORMS]> {
-        let mut by_tile = device.zeros(tiles.len() * NORMS)?;
+    ) -> Result<[Total<f64>; NORMS]> {
+        let mut by_tile = device.zeros(tiles.len() * NORMS * 2)?;
         let totals = by_tile.writable();
         tiles.sweep(
             device,
@@ -168,9 +168,16 @@ impl Operator {
                     terms: room(device, span, rates)?,
                 };
                 device.launch(&self.constraints, span.extent(), arguments)?;
-                device.launch(&self.tile_sums, span.len(), TileSums { tiles: span.tiles(), terms: &*rates, totals })
+                device.launch(
+                    &self.tile_sums,
+                    [NORMS, span.len()],
+                    TileSums { tiles: span.tiles(), terms: &*rates, totals },
+                )
             },
         )?;
-        by_tile.sum_records()
+        let by_tile = by_tile.read()?;
+        Ok(std::array::from_fn(|k| {
+            by_tile.as_chunks::<2>().0.iter().skip(k).step_by(NORMS).flatten().copied().collect()
+        }))
     }
 }

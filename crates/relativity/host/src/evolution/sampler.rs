@@ -3,6 +3,7 @@
 
 use std::array::from_fn;
 
+use cluster::Rank;
 use device::{Buffer, Device, Kernel};
 use job::Result;
 use relativity_cpu::CATALOGUE;
@@ -40,6 +41,20 @@ struct Place {
     is_behind: [bool; 3],
 }
 
+/// The variables and their derivatives at those of some points that are on this rank.
+pub(super) struct Jets {
+    own: Buffer<f64>,
+    /// The rank of every point.
+    pub owners: Vec<Rank>,
+}
+
+impl Jets {
+    /// The variables at this rank's points.
+    pub fn values(&self) -> Result<Vec<[f64; FIELDS]>> {
+        Ok(self.own.read()?.chunks(JET).map(|jet| from_fn(|field| jet[field])).collect())
+    }
+}
+
 impl Evolution {
     fn locate(&self, x: [f64; 3], coarsest: usize) -> Option<Place> {
         let (grid, reach) = (&self.design.grid, self.design.scheme.order.0.reach());
@@ -71,19 +86,18 @@ impl Evolution {
     }
 
     /// The jets at `points`, unless one of them lies outside the levels that are at the present time.
-    fn jets(&self, points: &[[f64; 3]]) -> Result<Option<Buffer<f64>>> {
+    pub(super) fn jets(&self, points: &[[f64; 3]]) -> Result<Option<Jets>> {
         let (device, reach, coarsest) =
             (&self.post.device, self.design.scheme.order.0.reach(), self.coarsest_in_step());
         let Some(places) = points.iter().map(|&x| self.locate(x, coarsest)).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        let mut jets = device.zeros(points.len() * JET)?;
+        let owner = |place: &Place| self.levels[place.level].shape.patches[place.patch].owner;
+        let own: Vec<_> = places.iter().filter(|place| owner(place) == self.crew.cluster.rank()).collect();
+        let mut jets = device.zeros(own.len() * JET)?;
         for (number, level) in self.levels.iter().enumerate() {
             let (mut table, mut weights, stencil) = (vec![], vec![], 1 - reach..=reach);
-            let is_here = |place: &Place| {
-                place.level == number && level.shape.patches[place.patch].owner == self.post.cluster.rank()
-            };
-            for (jet, place) in (0..).zip(&places).filter(|(_, place)| is_here(place)) {
+            for (jet, place) in (0..).zip(&own).filter(|(_, place)| place.level == number) {
                 let start = level.layout.offset(place.patch, place.below.map(|n| n + 1 - reach));
                 table.extend([start as i64, jet, (0..3).map(|i| i64::from(place.is_behind[i]) << i).sum()]);
                 for axis in 0..3 {
@@ -102,13 +116,19 @@ impl Evolution {
                 device.launch(&self.sampler.sample, [FIELDS, table.len() / 3], arguments)?;
             }
         }
-        Ok(Some(jets))
+        Ok(Some(Jets { own: jets, owners: places.iter().map(owner).collect() }))
+    }
+
+    /// What each point's rank has found there.
+    fn collect<const N: usize>(&self, jets: &Jets, own: &[[f64; N]]) -> Vec<[f64; N]> {
+        let mut found: Vec<_> = self.crew.cluster.gather_lists(own).into_iter().map(Vec::into_iter).collect();
+        jets.owners.iter().map(|owner| found[owner.0].next().expect("each rank has done its points")).collect()
     }
 
     /// The variables at `points`, unless one of them lies outside the levels that are at the present time.
     pub fn values(&self, points: &[[f64; 3]]) -> Result<Option<Vec<Fields<f64>>>> {
         let Some(jets) = self.jets(points)? else { return Ok(None) };
-        Ok(Some(jets.read()?.chunks(JET).map(|jet| Fields::from_fn(|field| jet[field])).collect()))
+        Ok(Some(self.collect(&jets, &jets.values()?).iter().map(|all| Fields::from_fn(|field| all[field])).collect()))
     }
 
     /// The `N` numbers that `kernel` measures at each of `points`, from its jet and what is `given` there.
@@ -119,12 +139,11 @@ impl Evolution {
         given: &[f64],
     ) -> Result<Option<Vec<[f64; N]>>> {
         let (device, Some(jets)) = (&self.post.device, self.jets(points)?) else { return Ok(None) };
-        let mut results = device.zeros(points.len() * N)?;
-        device.launch(
-            kernel,
-            points.len(),
-            Probe { jets: &jets, given: &device.upload(given)?, results: results.writable() },
-        )?;
-        Ok(Some(results.read()?.as_chunks().0.into()))
+        let each = given.chunks(given.len() / points.len()).zip(&jets.owners);
+        let given: Vec<_> = each.filter(|(_, owner)| **owner == self.crew.cluster.rank()).map(|(own, _)| own).collect();
+        let mut results = device.zeros(given.len() * N)?;
+        let arguments = Probe { jets: &jets.own, given: &device.upload(&given.concat())?, results: results.writable() };
+        device.launch(kernel, given.len(), arguments)?;
+        Ok(Some(self.collect(&jets, results.read()?.as_chunks().0)))
     }
 }

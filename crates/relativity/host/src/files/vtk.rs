@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use cluster::Rank;
 use job::{Error, Result, write_text, write_whole};
 use serde_json::json;
 
@@ -41,17 +42,34 @@ impl Picture {
         arrays
     }
 
-    fn image(self, evolution: &Evolution, level: usize, region: Region, place: &str) -> Result<Vec<u8>> {
-        let (arrays, [nx, ny, nz]) = (self.arrays(), region.size());
+    /// This rank's points in `region`, each as its place there and then its variables.
+    fn cells(self, evolution: &Evolution, level: usize, region: Region) -> Result<(Vec<usize>, Vec<f32>)> {
+        let wanted: Vec<usize> = self.arrays().into_iter().flat_map(|(_, fields)| fields).collect();
+        let (mut places, mut values) = (vec![], vec![]);
+        evolution.for_each_point(level, &region.into(), |index, fields| {
+            let fields = fields.to_array();
+            places.push(region.place_of(index));
+            values.extend(wanted.iter().map(|&field| fields[field] as f32));
+        })?;
+        if self == Self::Slice {
+            let cluster = evolution.cluster();
+            return Ok((cluster.gather_lists(&places).concat(), cluster.gather_lists(&values).concat()));
+        }
+        Ok((places, values))
+    }
+
+    fn image(self, region: Region, (places, cells): (Vec<usize>, Vec<f32>), place: &str) -> Vec<u8> {
+        let (arrays, [nx, ny, nz], mut cells) = (self.arrays(), region.size(), cells.into_iter());
         let mut values: Vec<Vec<f32>> =
             arrays.iter().map(|(_, fields)| vec![0.0; fields.len() * region.len()]).collect();
-        evolution.for_each_point(level, &region.into(), |index, fields| {
-            let ([x, y, z], fields) = ([0, 1, 2].map(|i| (index[i] - region.start[i]) as usize), fields.to_array());
-            for ((_, numbers), values) in arrays.iter().zip(&mut values) {
-                let cell = &mut values[(x + nx * (y + ny * z)) * numbers.len()..];
-                cell.iter_mut().zip(numbers).for_each(|(value, &number)| *value = fields[number] as f32);
+        for place in places {
+            for ((_, fields), values) in arrays.iter().zip(&mut values) {
+                values[place * fields.len()..][..fields.len()]
+                    .iter_mut()
+                    .zip(&mut cells)
+                    .for_each(|(to, from)| *to = from);
             }
-        })?;
+        }
         let extent = format!("0 {nx} 0 {ny} 0 {}", if self == Self::Slice { 0 } else { nz });
         let (mut head, mut data) = (String::new(), vec![]);
         for ((name, fields), values) in arrays.iter().zip(values) {
@@ -72,10 +90,11 @@ impl Picture {
              <ImageData WholeExtent=\"{extent}\" {place}>\n<Piece Extent=\"{extent}\">\n<CellData>\n{head}</CellData>\n</Piece>\n\
              </ImageData>\n<AppendedData encoding=\"raw\">_"
         );
-        Ok([head.as_bytes(), &data, b"</AppendedData>\n</VTKFile>\n"].concat())
+        [head.as_bytes(), &data, b"</AppendedData>\n</VTKFile>\n"].concat()
     }
 
-    /// Writes the last of the pictures at `times`, and the list of all of them, which ParaView opens.
+    /// Writes the last of the pictures at `times`, and the list of all of them, which ParaView opens. The root writes
+    /// a slice, and each rank its own boxes of a volume.
     pub fn write(self, folder: &Path, evolution: &Evolution, times: &[f64]) -> Result<()> {
         let (grid, number, is_slice) = (&evolution.design().grid, times.len() - 1, self == Self::Slice);
         let images = folder.join(self.name()).join(format!("{number:04}"));
@@ -87,22 +106,32 @@ impl Picture {
         );
         for (level, boxes) in evolution.boxes().iter().enumerate() {
             let (h, plane) = (grid.spacing_of(level), (grid.cells_to(level, [0.0; 3])[2] + 1e-6).floor() as i64);
-            let boxes =
-                if is_slice { boxes.within(Region::EVERYWHERE.along(2, plane..plane + 1)) } else { boxes.clone() };
+            let flat = boxes.within(Region::EVERYWHERE.along(2, plane..plane + 1));
+            let boxes = if is_slice {
+                flat.iter().map(|region| (region, Rank::ROOT)).collect()
+            } else {
+                evolution.owners(level)
+            };
             if boxes.is_empty() {
                 break;
             }
             _ = writeln!(index, r#"<Block level="{level}" spacing="{h:?} {h:?} {h:?}">"#);
-            for (n, region) in boxes.iter().enumerate() {
+            for (n, (region, writer)) in boxes.into_iter().enumerate() {
                 let corner = flattened(grid.position(level, region.start).map(|x| x - 0.5 * h));
-                let image =
-                    self.image(evolution, level, region, &format!(r#"Origin="{corner}" Spacing="{h:?} {h:?} {h:?}""#))?;
-                write_whole(&images.join(format!("{level}_{n}.vti")), |path| Ok(std::fs::write(path, image)?))?;
+                let cells = self.cells(evolution, level, region)?;
+                if writer == evolution.cluster().rank() {
+                    let image = self.image(region, cells, &format!(r#"Origin="{corner}" Spacing="{h:?} {h:?} {h:?}""#));
+                    write_whole(&images.join(format!("{level}_{n}.vti")), |path| Ok(std::fs::write(path, image)?))?;
+                }
                 let Region { start, end } = if is_slice { region.along(2, 0..0) } else { region };
                 let cells = [0, 1, 2].map(|i| format!("{} {}", start[i], end[i] - 1)).join(" ");
                 _ = writeln!(index, r#"<DataSet index="{n}" amr_box="{cells}" file="{number:04}/{level}_{n}.vti"/>"#);
             }
             index += "</Block>\n";
+        }
+        evolution.cluster().barrier();
+        if !evolution.cluster().is_root() {
+            return Ok(());
         }
         write_text(&images.with_extension("vthb"), &(index + "</vtkOverlappingAMR>\n</VTKFile>\n"))?;
         let entry = |(n, time): (usize, &f64)| json!({ "name": format!("{}/{n:04}.vthb", self.name()), "time": time });

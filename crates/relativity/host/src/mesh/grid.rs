@@ -29,15 +29,13 @@ pub struct Grid {
     pub boundary: Boundary,
     /// The axes along which the grid starts at a mirror, where the coordinate is 0.
     pub mirrors: [bool; 3],
-    /// The patches into which each box of every level is cut along each axis, to be dealt to the ranks.
-    pub pieces: [usize; 3],
 }
 
 impl Grid {
     /// A grid about the origin.
     pub fn new(points: [usize; 3], spacing: f64, boundary: Boundary) -> Self {
         let corner = points.map(|n| -0.5 * n as f64 * spacing);
-        Self { points, spacing, corner, boundary, mirrors: [false; 3], pieces: [1; 3] }
+        Self { points, spacing, corner, boundary, mirrors: [false; 3] }
     }
 
     /// The part of a grid about the origin that lies in front of these mirrors. They need even numbers of points.

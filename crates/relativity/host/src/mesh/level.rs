@@ -1,26 +1,19 @@
 //! A level on a device.
 
-use super::post::Message;
 use device::{Buffer, Result};
 
-use super::{Boundary, Boxes, Grid, Layout, Post, Record, Region, Route, Shape, TileSet};
+use super::link::Link;
+use super::post::AT_ONCE;
+use super::{Boxes, Grid, Layout, Post, Record, Region, Route, Shape, TileSet};
 
 /// The most points that pass through the host at a time.
 const SHIPMENT: usize = 1 << 15;
 
-/// The points that one stage of a step evolves.
-pub(crate) struct Stage {
+/// Points that a stage of a step evolves together.
+pub(crate) struct Zone {
     pub interior: TileSet,
     /// The layers of a radiative boundary.
     pub boundary: TileSet,
-}
-
-/// What joins a level to the next coarser one.
-pub(crate) struct Link {
-    pub prolongation: Route,
-    pub restriction: Route,
-    /// The coarse level's step at this level's edge: its start, its three inner stages and its end.
-    pub edge: [Vec<Message>; 5],
 }
 
 /// What fills a level's ghost points from its own evolved points.
@@ -31,10 +24,15 @@ pub(crate) struct Ghosts {
 }
 
 impl Ghosts {
-    /// Copies what other patches and periodic images have evolved.
-    pub fn exchange(&self, post: &mut Post, variables: &mut Buffer<f64>) -> Result<()> {
+    /// Sends other ranks what they need of this one's.
+    pub fn send(&self, post: &mut Post, variables: &Buffer<f64>) -> Result<()> {
         post.exchanges += 1;
-        post.deliver(&self.exchange, variables, None)
+        post.send(&self.exchange, AT_ONCE, variables)
+    }
+
+    /// Copies what other patches and periodic images have evolved.
+    pub fn take(&self, post: &mut Post, variables: &mut Buffer<f64>) -> Result<()> {
+        post.take(&self.exchange, None, variables)
     }
 
     /// Fills the points behind the mirrors.
@@ -48,8 +46,8 @@ pub(crate) struct Level {
     pub layout: Layout,
     /// The variables. Between steps, every ghost point is filled except those from the coarser level.
     pub variables: Buffer<f64>,
-    /// One for all stages, or one for each.
-    pub stages: Vec<Stage>,
+    /// The core and the rim: one pair for all stages, or one for each.
+    pub stages: Vec<[Zone; 2]>,
     pub ghosts: Ghosts,
     pub link: Option<Link>,
 }
@@ -58,28 +56,25 @@ impl Level {
     /// A level whose variables are yet to be set.
     pub fn new(post: &Post, grid: &Grid, shape: Shape) -> Result<Self> {
         let (device, rank) = (&post.device, post.cluster.rank());
-        let layout = Layout::new(&shape, rank);
-        let tiles = |points: &dyn Fn(usize) -> Boxes| {
-            let regions = |(n, _)| points(n).iter().map(|region| (n, region)).collect::<Vec<_>>();
-            TileSet::new(device, &layout, shape.owned_by(rank).flat_map(regions))
-        };
-        let inside = if grid.boundary == Boundary::Periodic { Region::EVERYWHERE } else { grid.interior(shape.number) };
+        let (layout, exchange) = (Layout::new(&shape, rank), post.viewpoint().exchange(grid, &shape));
+        let (own, rims): (Vec<_>, _) = (shape.owned_by(rank).collect(), shape.rims(&exchange));
         let stage = |stage: usize| {
-            let evolved = |n: usize| shape.around(&shape.patches[n], shape.halo.spare(stage));
-            Ok(Stage {
-                interior: tiles(&|n| evolved(n).within(inside))?,
-                boundary: tiles(&|n| evolved(n).without(&inside.into()))?,
-            })
+            let zones: Vec<_> = own.iter().map(|&(n, patch)| (n, shape.zones(grid, patch, stage, &rims[n]))).collect();
+            let tiles = |zone: usize, side: usize| {
+                let regions = zones.iter().flat_map(|(n, zones)| zones[zone][side].iter().map(|region| (*n, region)));
+                TileSet::new(device, &layout, regions)
+            };
+            let zone =
+                |zone: usize| Ok::<_, device::Error>(Zone { interior: tiles(zone, 0)?, boundary: tiles(zone, 1)? });
+            Ok([zone(0)?, zone(1)?])
         };
-        let images = |axis: usize| {
-            let behind = Region::EVERYWHERE.along(axis, if grid.mirrors[axis] { -shape.halo.layers..0 } else { 0..0 });
-            tiles(&|n| shape.stored(&shape.patches[n]).intersection(behind).into())
-        };
+        let images =
+            |axis| TileSet::new(device, &layout, own.iter().map(|&(n, patch)| (n, shape.images(grid, patch, axis))));
         Ok(Self {
             variables: device.zeros(layout.len())?,
             stages: (if shape.halo.is_buffered { 0..4 } else { 3..4 }).map(stage).collect::<Result<_>>()?,
             ghosts: Ghosts {
-                exchange: Route::exchange(device, rank, grid, (&shape, &layout))?,
+                exchange: Route::new(post, exchange, (&shape, &layout), (&shape, &layout))?,
                 images: (0..3).map(images).collect::<Result<_>>()?,
             },
             link: None,
@@ -90,26 +85,22 @@ impl Level {
 
     /// Joins the level to the next coarser one.
     pub fn link_to(&mut self, post: &Post, parent: &Self) -> Result<()> {
-        let (device, rank) = (&post.device, post.cluster.rank());
-        let (coarse, fine) = ((&parent.shape, &parent.layout), (&self.shape, &self.layout));
-        self.link = Some(Link {
-            prolongation: Route::between(device, rank, coarse, fine, &self.shape.edge(), self.shape.halo.depth())?,
-            restriction: Route::between(device, rank, fine, coarse, &self.shape.covered(), 0)?,
-            edge: self.link.take().map(|old| old.edge).unwrap_or_default(),
-        });
+        let edge = self.link.take().map(|old| old.edge).unwrap_or_default();
+        self.link = Some(Link::new(post, (&parent.shape, &parent.layout), (&self.shape, &self.layout), edge)?);
         Ok(())
     }
 
     /// Sets `points` from another level: the next coarser one, or this one as it was.
-    pub fn take_from(&mut self, post: &mut Post, other: &mut Self, points: &Boxes) -> Result<()> {
+    pub fn take_from(&mut self, post: &mut Post, other: &Self, points: &Boxes) -> Result<()> {
         let (from, to) = ((&other.shape, &other.layout), (&self.shape, &self.layout));
-        let route = Route::between(&post.device, post.cluster.rank(), from, to, points, 0)?;
-        post.deliver(&route, &mut other.variables, Some(&mut self.variables))
+        let route = Route::new(post, post.viewpoint().between(from.0, to.0, points, 0), from, to)?;
+        post.deliver(&route, &other.variables, &mut self.variables)
     }
 
     /// Fills the ghost points that come from this level, after its evolved points have changed.
     pub fn refresh(&mut self, post: &mut Post) -> Result<()> {
-        self.ghosts.exchange(post, &mut self.variables)?;
+        self.ghosts.send(post, &self.variables)?;
+        self.ghosts.take(post, &mut self.variables)?;
         self.ghosts.reflect(post, &mut self.variables)
     }
 
@@ -144,9 +135,9 @@ impl Level {
         Ok(())
     }
 
-    /// Sets this rank's evolved points to `records(box)`, for the boxes that [`read`](Self::read) visits.
-    pub fn write(&mut self, post: &Post, mut records: impl FnMut(Region) -> Vec<Record>) -> Result<()> {
-        for shipment in self.shipments(post, &self.shape.boxes) {
+    /// Sets this rank's share of `points` to `records(box)`, box by box.
+    pub fn write(&mut self, post: &Post, points: &Boxes, mut records: impl FnMut(Region) -> Vec<Record>) -> Result<()> {
+        for shipment in self.shipments(post, points) {
             let tiles = TileSet::new(&post.device, &self.layout, [shipment])?;
             post.upload(&tiles, &records(shipment.1), &mut self.variables)?;
         }

@@ -1,23 +1,24 @@
 //! The launches that pack, interpolate, send and unpack. Points travel as messages even within one rank.
 
-use cluster::{Cluster, Rank};
+use cluster::{Channel, Cluster};
 use device::{Buffer, Device, Kernel, Result};
 use relativity_cpu::CATALOGUE;
 use relativity_kernels::fields::{FIELDS, RECORD, parities};
 use relativity_kernels::grid::{self, Blend, Interpolate, Move, Reflect};
 use relativity_kernels::stencil::{Order, lagrange};
 
-use super::route::Sampling;
-use super::{Route, TileSet};
+use super::parcels::Sampling;
+use super::route::{Incoming, Outgoing};
+use super::{Route, TileSet, Viewpoint};
 
 /// The variables of one point, and some padding.
 pub(crate) type Record = [f64; RECORD];
 
-pub struct Message {
-    pub peer: Rank,
-    pub len: usize,
-    pub contents: Buffer<f64>,
-}
+/// The message from each rank of a route.
+pub(crate) type Mail = Vec<Buffer<f64>>;
+
+/// For messages that are received before any others are sent.
+pub(super) const AT_ONCE: Channel = Channel(0);
 
 pub(crate) struct Post {
     pub device: Device,
@@ -33,8 +34,11 @@ pub(crate) struct Post {
     parities: Vec<Buffer<f64>>,
     /// Two buffers for each worker, which the passes take in turn.
     scratch: Vec<[Buffer<f64>; 2]>,
-    /// Messages that have been unpacked, kept for their memory.
-    spent: Vec<Message>,
+    /// Whether each rank computes on a CPU.
+    is_cpu: Vec<bool>,
+    /// A message that has been sent, and some that have been unpacked, kept for their memory.
+    outbox: Mail,
+    inbox: Mail,
     /// The exchanges so far between the patches of one level.
     pub exchanges: u64,
 }
@@ -58,67 +62,114 @@ impl Post {
             weights: [weights([-0.25, -0.75])?, weights([-0.5; 2])?],
             parities: (0..3).map(mirror).collect::<Result<_>>()?,
             scratch: (0..device.workers()).map(|_| Ok([device.zeros(0)?, device.zeros(0)?])).collect::<Result<_>>()?,
-            spent: vec![],
+            is_cpu: cluster.gather(device.is_cpu()),
+            outbox: vec![],
+            inbox: vec![],
             exchanges: 0,
         })
     }
 
-    /// Sends points of `variables` along `route`. What arrives takes the place of `messages`, whose memory is reused.
-    pub fn send(&mut self, route: &Route, variables: &Buffer<f64>, messages: &mut Vec<Message>) -> Result<()> {
-        let Self { device, pack, interpolate, weights, scratch, .. } = self;
-        let mut outgoing = vec![];
-        for mail in &route.outgoing {
-            let mut contents = messages.pop().map_or_else(|| device.zeros(0), |old| Ok(old.contents))?;
-            device.reserve(&mut contents, mail.len * RECORD)?;
-            let message = contents.writable();
-            if route.sampling == Sampling::Copy {
-                mail.sources.each(device, |device, span| {
-                    device.launch(
-                        pack,
-                        span.extent(),
-                        Move { tiles: span.tiles(), skipped: 0, from: variables, to: message },
-                    )
-                })?;
-            }
-            device.for_each_task(mail.batches.len(), scratch, |device, [one, other], n| {
-                let (batch, (scale, bias)) = (&mail.batches[n], route.sampling.scale_and_bias());
-                device.reserve(one, route.scratch * RECORD)?;
-                device.reserve(other, route.scratch * RECORD)?;
-                let span = mail.sources.of_boxes(batch.parcels.clone());
-                let arguments =
-                    Move { tiles: span.tiles(), skipped: span.first_record(), from: variables, to: one.writable() };
-                device.launch(pack, span.extent(), arguments)?;
-                let pass = |k: usize, from: &Buffer<f64>, to: device::Writable<f64>| {
-                    let (passes, first) = (&mail.passes[k], batch.parcels.start as i64);
-                    let weights = &weights[usize::from(route.sampling == Sampling::Restrict)];
-                    device.launch(
-                        interpolate,
-                        batch.extents[k],
-                        Interpolate { passes, first, scale, bias, weights, from, to },
-                    )
-                };
-                pass(0, one, other.writable())?;
-                pass(1, other, one.writable())?;
-                pass(2, one, message)
-            })?;
-            outgoing.push(Message { peer: mail.peer, len: mail.len * RECORD, contents });
+    /// The parcels that this rank sends or receives.
+    pub fn viewpoint(&self) -> Viewpoint<'_> {
+        Viewpoint { rank: Some(self.cluster.rank()), is_cpu: &self.is_cpu }
+    }
+
+    /// Message number `n`, with room for `records`.
+    fn slot<'a>(&self, mail: &'a mut Mail, n: usize, records: usize) -> Result<&'a mut Buffer<f64>> {
+        while mail.len() <= n {
+            mail.push(self.device.zeros(0)?);
         }
-        *messages = outgoing;
+        self.device.reserve(&mut mail[n], records * RECORD)?;
+        Ok(&mut mail[n])
+    }
+
+    /// Packs and interpolates one message.
+    fn compose(
+        &mut self,
+        route: &Route,
+        mail: &Outgoing,
+        variables: &Buffer<f64>,
+        message: &mut Buffer<f64>,
+    ) -> Result<()> {
+        let (Self { device, pack, interpolate, weights, scratch, .. }, message) = (self, message.writable());
+        if route.sampling == Sampling::Copy {
+            return mail.sources.each(device, |device, span| {
+                device.launch(
+                    pack,
+                    span.extent(),
+                    Move { tiles: span.tiles(), skipped: 0, from: variables, to: message },
+                )
+            });
+        }
+        device.for_each_task(mail.batches.len(), scratch, |device, [one, other], n| {
+            let (batch, (scale, bias)) = (&mail.batches[n], route.sampling.scale_and_bias());
+            device.reserve(one, route.scratch * RECORD)?;
+            device.reserve(other, route.scratch * RECORD)?;
+            let span = mail.sources.of_boxes(batch.parcels.clone());
+            let arguments =
+                Move { tiles: span.tiles(), skipped: span.first_record(), from: variables, to: one.writable() };
+            device.launch(pack, span.extent(), arguments)?;
+            let pass = |k: usize, from: &Buffer<f64>, to: device::Writable<f64>| {
+                let (passes, first) = (&mail.passes[k], batch.parcels.start as i64);
+                let weights = &weights[usize::from(route.sampling == Sampling::Restrict)];
+                device.launch(
+                    interpolate,
+                    batch.extents[k],
+                    Interpolate { passes, first, scale, bias, weights, from, to },
+                )
+            };
+            pass(0, one, other.writable())?;
+            pass(1, other, one.writable())?;
+            pass(2, one, message)
+        })
+    }
+
+    /// Sends a route's points of `variables` to the other ranks.
+    pub fn send(&mut self, route: &Route, channel: Channel, variables: &Buffer<f64>) -> Result<()> {
+        let (mut outbox, rank) = (std::mem::take(&mut self.outbox), self.cluster.rank());
+        for outgoing in route.outgoing.iter().filter(|outgoing| outgoing.peer != rank) {
+            let message = self.slot(&mut outbox, 0, outgoing.len)?;
+            self.compose(route, outgoing, variables, message)?;
+            self.cluster.send(outgoing.peer, channel, &message.read_range(0..outgoing.len * RECORD)?);
+        }
+        self.outbox = outbox;
         Ok(())
     }
 
-    /// Sends points of `from` along `route` into `to`, or back into `from`.
-    pub fn deliver(&mut self, route: &Route, from: &mut Buffer<f64>, to: Option<&mut Buffer<f64>>) -> Result<()> {
-        let mut messages = std::mem::take(&mut self.spent);
-        self.send(route, from, &mut messages)?;
-        let to = to.unwrap_or(from);
-        for ((_, tiles), message) in route.incoming.iter().zip(&messages) {
-            self.put(tiles, &message.contents, to)?;
+    /// Puts those that stay on this rank into `mail`.
+    pub fn keep(&mut self, route: &Route, variables: &Buffer<f64>, mail: &mut Mail) -> Result<()> {
+        let rank = self.cluster.rank();
+        let outgoing = route.outgoing.iter().find(|outgoing| outgoing.peer == rank);
+        match outgoing.zip(route.incoming.iter().position(|incoming| incoming.peer == rank)) {
+            Some((outgoing, n)) => self.compose(route, outgoing, variables, self.slot(mail, n, outgoing.len)?),
+            None => Ok(()),
         }
-        if !messages.is_empty() {
-            self.spent = messages;
+    }
+
+    /// Puts what the other ranks have sent into `mail`.
+    pub fn receive(&self, route: &Route, channel: Channel, mail: &mut Mail) -> Result<()> {
+        for (n, incoming) in route.incoming.iter().enumerate().filter(|(_, from)| from.peer != self.cluster.rank()) {
+            let (records, fill) =
+                (incoming.tiles.points(), |room: &mut [f64]| self.cluster.receive_into(incoming.peer, channel, room));
+            self.slot(mail, n, records)?.fill(records * RECORD, fill)?;
         }
         Ok(())
+    }
+
+    /// Finishes a route whose points have been sent [`AT_ONCE`]: from `from`, or else from `to` itself, into `to`.
+    pub fn take(&mut self, route: &Route, from: Option<&Buffer<f64>>, to: &mut Buffer<f64>) -> Result<()> {
+        let mut mail = std::mem::take(&mut self.inbox);
+        self.keep(route, from.unwrap_or(to), &mut mail)?;
+        self.receive(route, AT_ONCE, &mut mail)?;
+        route.incoming.iter().zip(&mail).try_for_each(|(incoming, message)| self.put(&incoming.tiles, message, to))?;
+        self.inbox = mail;
+        Ok(())
+    }
+
+    /// Takes points of `from` along `route` into `to`.
+    pub fn deliver(&mut self, route: &Route, from: &Buffer<f64>, to: &mut Buffer<f64>) -> Result<()> {
+        self.send(route, AT_ONCE, from)?;
+        self.take(route, Some(from), to)
     }
 
     fn put(&self, tiles: &TileSet, from: &Buffer<f64>, variables: &mut Buffer<f64>) -> Result<()> {
@@ -132,16 +183,16 @@ impl Post {
     pub fn blend(
         &self,
         route: &Route,
-        arrived: &[Vec<Message>; 5],
+        arrived: &[Mail; 5],
         weights: [f64; 4],
         variables: &mut Buffer<f64>,
     ) -> Result<()> {
         let grid = variables.writable();
-        route.incoming.iter().enumerate().try_for_each(|(peer, (_, tiles))| {
+        route.incoming.iter().enumerate().try_for_each(|(peer, Incoming { tiles, .. })| {
             // A message with no weight is not even loaded.
-            let stages = [0, 1, 2, 3].map(|n| &arrived[if weights[n] == 0.0 { 0 } else { n + 1 }][peer].contents);
+            let stages = [0, 1, 2, 3].map(|n| &arrived[if weights[n] == 0.0 { 0 } else { n + 1 }][peer]);
             tiles.each(&self.device, |device, span| {
-                let arguments = Blend { tiles: span.tiles(), start: &arrived[0][peer].contents, stages, weights, grid };
+                let arguments = Blend { tiles: span.tiles(), start: &arrived[0][peer], stages, weights, grid };
                 device.launch(&self.blend, [FIELDS, span.extent()[1], span.len()], arguments)
             })
         })

@@ -55,6 +55,16 @@ impl Region {
         }
     }
 
+    /// Whether the boxes share a point.
+    pub fn meets(self, other: Self) -> bool {
+        (0..3).all(|i| self.start[i].max(other.start[i]) < self.end[i].min(other.end[i]))
+    }
+
+    /// Where a point comes among the [`indices`](Self::indices).
+    pub fn place_of(self, index: [i64; 3]) -> usize {
+        (0..3).rev().fold(0, |place, i| place * self.size()[i] + (index[i] - self.start[i]) as usize)
+    }
+
     /// The smallest box around both.
     pub fn hull(self, other: Self) -> Self {
         Self {

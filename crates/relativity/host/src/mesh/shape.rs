@@ -2,9 +2,9 @@
 
 use std::array::from_fn;
 
-use cluster::{Cluster, Rank};
+use cluster::Rank;
 
-use super::{Boundary, Boxes, Grid, Region};
+use super::{Boundary, Boxes, Grid, Parcels, Region, Team};
 
 /// The points that a box needs around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,9 @@ pub(crate) struct Shape {
     pub halo: Halo,
     /// The evolved points. Those of level 0 include the layers of a radiative boundary.
     pub boxes: Boxes,
+    /// How many of them lie inside the boundary.
+    pub points: usize,
+    pub team: Team,
     pub patches: Vec<Patch>,
     /// Where the level can have points, ghost or evolved, that are no mirror images.
     pub limits: Region,
@@ -54,21 +57,46 @@ pub(crate) struct Shape {
 
 impl Shape {
     /// Level `number`, with these points inside the boundary.
-    pub fn new(grid: &Grid, number: usize, inside: &Boxes, halo: Halo, cluster: &Cluster) -> Self {
+    pub fn new(grid: &Grid, number: usize, inside: &Boxes, halo: Halo, team: &Team) -> Self {
         let is_outermost = number == 0 && grid.boundary == Boundary::Radiative;
         let limits = if is_outermost { grid.interior(0).grown(halo.layers) } else { Region::EVERYWHERE };
         let limits = limits.intersection(grid.world());
         let boxes = if is_outermost { limits.into() } else { inside.clone() };
+        // A point of the boundary costs about half as much as one inside.
+        let work =
+            |region: Region| boxes.iter().chain(inside.iter()).map(|own| own.intersection(region).len() as f64).sum();
         // Boxes that touch each other's ghost points share a patch, and need no messages.
-        let regions: Vec<Region> =
-            boxes.hulls(halo.depth()).into_iter().flat_map(|hull| cut(hull, grid.pieces)).collect();
-        let patch = |(n, &region): (usize, &Region)| Patch {
-            region,
-            evolved: boxes.within(region),
-            owner: cluster.owner(n, regions.len()),
-        };
-        let patches = regions.iter().enumerate().map(patch).filter(|patch| !patch.evolved.is_empty()).collect();
-        Self { number, halo, boxes, patches, limits }
+        let pieces = team.deal(boxes.hulls(halo.depth()), &work).into_iter();
+        let patches = pieces.map(|(region, owner)| Patch { region, evolved: boxes.within(region), owner });
+        let patches = patches.filter(|patch| !patch.evolved.is_empty()).collect();
+        Self { number, halo, boxes, points: inside.len(), team: team.clone(), patches, limits }
+    }
+
+    /// For each patch, the points that other ranks need, widened to the points that a CPU computes together.
+    pub fn rims(&self, exchange: &Parcels) -> Vec<Boxes> {
+        let mut sources = vec![vec![]; self.patches.len()];
+        for parcel in exchange.list.iter().filter(|parcel| parcel.ranks[0] != parcel.ranks[1]) {
+            let Region { start, end } = parcel.source;
+            let more = [8, 4, 1].map(|unit| (-self.halo.depth()).rem_euclid(unit));
+            let widened = Region { start: from_fn(|i| start[i] - more[i]), end: from_fn(|i| end[i] + more[i]) };
+            sources[parcel.patches[0]].push(widened);
+        }
+        sources.into_iter().map(Boxes::from_iter).collect()
+    }
+
+    /// The points of a patch that a stage evolves: those of its core and those of its `rim`, and for each, those inside
+    /// the boundary and those in it. A stage that sends nothing has no rim.
+    pub fn zones(&self, grid: &Grid, patch: &Patch, stage: usize, rim: &Boxes) -> [[Boxes; 2]; 2] {
+        let inside = if grid.boundary == Boundary::Periodic { Region::EVERYWHERE } else { grid.interior(self.number) };
+        let all = self.around(patch, self.halo.spare(stage));
+        let rim = if self.halo.spare(stage) == 0 { all.intersection(rim) } else { Boxes::default() };
+        [all.without(&rim), rim].map(|zone| [zone.within(inside), zone.without(&inside.into())])
+    }
+
+    /// The points of a patch behind the mirror across `axis`.
+    pub fn images(&self, grid: &Grid, patch: &Patch, axis: usize) -> Region {
+        let behind = if grid.mirrors[axis] { -self.halo.layers..0 } else { 0..0 };
+        self.stored(patch).intersection(Region::EVERYWHERE.along(axis, behind))
     }
 
     /// A patch's evolved points with `layers` more around them.
@@ -95,14 +123,4 @@ impl Shape {
     pub fn owned_by(&self, rank: Rank) -> impl Iterator<Item = (usize, &Patch)> {
         self.patches.iter().enumerate().filter(move |(_, patch)| patch.owner == rank)
     }
-}
-
-/// Cuts at even indices, which leaves the children of every coarse cell together.
-fn cut(region: Region, pieces: [usize; 3]) -> impl Iterator<Item = Region> {
-    let edge = move |axis: usize, n: i64| {
-        let (start, end, pieces) = (region.start[axis], region.end[axis], pieces[axis] as i64);
-        if n == pieces { end } else { ((start + n * (end - start) / pieces) & !1).max(start) }
-    };
-    let piece = move |n: [i64; 3]| Region { start: from_fn(|i| edge(i, n[i])), end: from_fn(|i| edge(i, n[i] + 1)) };
-    Region::of_size(pieces).indices().map(piece).filter(|piece| !piece.is_empty())
 }

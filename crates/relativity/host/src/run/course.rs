@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use cluster::Cluster;
 use job::number::Count;
 use job::{Folder, Observer, Result};
+use relativity_kernels::grid::Total;
 use serde::{Deserialize, Serialize};
 
 use super::history::Tables;
 use super::pictures::{AXIS, Pictures};
 use super::summary::{self, Constraints, Summary};
 use super::{Run, Sample};
-use crate::evolution::{self, Evolution};
+use crate::evolution::{self, Evolution, Sharing};
 use crate::files::toolkit;
 use crate::measure::{Guesses, Horizons, Spheres};
 use crate::scheme::Scheme;
@@ -19,6 +19,9 @@ use crate::setup::{Plan, RINGING, Spacetime};
 
 /// The Einstein Toolkit's files are written anew this often, and when the run stops.
 const TOOLKIT_INTERVAL: Duration = Duration::from_secs(120);
+
+/// Ranks must all meet to agree on a checkpoint. They do so when this many of the finest levels are in step.
+const LEVELS_TO_MEET: usize = 5;
 
 /// What a run knows besides its variables. It is saved before the measurements of its time.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -31,6 +34,7 @@ struct Memory {
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     evolution: evolution::State,
+    /// It is empty in all parts but the root's.
     memory: Memory,
 }
 
@@ -43,25 +47,30 @@ pub(super) struct Course<'a> {
     run: &'a Run,
     folder: &'a Folder,
     evolution: Evolution,
+    sharing: Sharing,
     memory: Memory,
 }
 
 impl<'a> Course<'a> {
     /// The run at its start, or at the folder's checkpoint.
     pub fn new(run: &'a Run, folder: &'a Folder) -> Result<Self> {
-        let (Plan { spacetime, design, tracks, .. }, cluster) = (&run.plan, Cluster::single());
+        let (Plan { spacetime, design, tracks, .. }, crew) = (&run.plan, run.crew()?);
+        let (sharing, part) = (crew.sharing, |rank| Ok(folder.part::<Checkpoint>(rank)?.evolution));
         let (evolution, memory) = match folder.restored()? {
-            Some(Checkpoint { evolution, memory }) => (Evolution::restore(&run.device, &cluster, evolution)?, memory),
+            Some(Checkpoint { evolution, memory }) => {
+                (Evolution::restore_parts(&run.device, crew, evolution, part)?, memory)
+            }
             None => (
-                Evolution::new(&run.device, &cluster, design.clone(), tracks.clone(), |x| spacetime.at(x, 0.0))?,
+                Evolution::new(&run.device, crew, design.clone(), tracks.clone(), |x| spacetime.at(x, 0.0))?,
                 Memory::default(),
             ),
         };
-        Ok(Self { run, folder, evolution, memory })
+        Ok(Self { run, folder, evolution, sharing, memory })
     }
 
-    fn checkpoint(&self) -> Result<Checkpoint> {
-        Ok(Checkpoint { evolution: self.evolution.state()?, memory: self.memory.clone() })
+    fn checkpoint(&mut self) -> Result<Checkpoint> {
+        let memory = if self.run.cluster.is_root() { self.memory.clone() } else { Memory::default() };
+        Ok(Checkpoint { evolution: self.evolution.state()?, memory })
     }
 
     /// When a common horizon was first found.
@@ -101,6 +110,9 @@ impl<'a> Course<'a> {
     }
 
     fn write_toolkit(&self) -> Result<()> {
+        if !self.run.cluster.is_root() {
+            return Ok(());
+        }
         toolkit::write(self.folder.path(), &self.memory.samples, &self.run.plan.radii)
     }
 
@@ -141,7 +153,10 @@ impl<'a> Course<'a> {
                 if tracks.holes.len() > 1 { format!(", separation {:.3}", tracks.separation()) } else { String::new() };
             observer.progress((time / end.unwrap_or(plan.duration)).min(0.999), &format!("t = {time:.3}{apart}"));
             folder.timed("steps", || self.evolution.advance())?;
-            folder.checkpoint(observer, || self.checkpoint())?;
+            let first_to_meet = self.evolution.boxes().len().saturating_sub(LEVELS_TO_MEET);
+            if self.run.cluster.size() == 1 || self.evolution.coarsest_in_step() <= first_to_meet {
+                folder.checkpoint(observer, || self.checkpoint())?;
+            }
         }
     }
 
@@ -151,14 +166,13 @@ impl<'a> Course<'a> {
         if !matches!(spacetime, Spacetime::Wave(..)) || (scheme.slicing, scheme.shift) != (exact.slicing, exact.shift) {
             return Ok(None);
         }
-        let (points, mut sum) = (design.grid.interior(0), 0.0);
+        let (points, mut sum) = (design.grid.interior(0), Total::default());
         self.evolution.for_each_point(0, &points.into(), |index, fields| {
             let exact = spacetime.at(design.grid.position(0, index), self.evolution.time()).metric;
-            sum += (0..9)
-                .map(|n| (fields.metric[(n / 3, n % 3)] / fields.w.powi(2) - exact[(n / 3, n % 3)]).powi(2))
-                .sum::<f64>();
+            let error = |n: usize| fields.metric[(n / 3, n % 3)] / fields.w.powi(2) - exact[(n / 3, n % 3)];
+            sum = (0..9).fold(sum, |sum, n| sum.plus(error(n).powi(2)));
         })?;
-        Ok(Some((sum / points.len() as f64).sqrt()))
+        Ok(Some((self.evolution.over_ranks([sum])[0] / points.len() as f64).sqrt()))
     }
 
     /// Takes the run to its end. What has been measured is written even if it stops short.
@@ -178,6 +192,7 @@ impl<'a> Course<'a> {
             steps: last.step,
             updates: self.evolution.updates(),
             constraints: Constraints::new(&last.constraints),
+            scheme: (self.run.cluster.size() > 1).then_some(self.sharing),
             metric_error: self.metric_error()?,
         })
     }

@@ -2,7 +2,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `cost` | what a run will take |
+//! | `cost` | what a run will take, and which scheme its ranks should use |
 //! | `course` | its steps, its measurements and its checkpoints |
 //! | `history` | all that it has measured, and its tables |
 //! | `pictures` | slices, volumes and profiles |
@@ -14,6 +14,7 @@ mod history;
 mod pictures;
 mod summary;
 
+use cluster::Cluster;
 use course::Course;
 use device::Device;
 pub(crate) use history::mode_columns;
@@ -30,6 +31,7 @@ pub struct Run {
     settings: Settings,
     pub(crate) plan: Plan,
     device: Device,
+    cluster: Cluster,
 }
 
 impl Run {
@@ -55,7 +57,7 @@ impl Run {
 }
 
 impl Problem for Run {
-    fn prepare(file: &RunFile, device: &Device, _cluster: &cluster::Cluster, observer: &dyn Observer) -> Result<Self> {
+    fn prepare(file: &RunFile, device: &Device, cluster: &Cluster, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
         let plan = setup::plan(file, &mut settings)?;
         let (output, has_holes) = (&mut settings.output, plan.spacetime.holes().is_some());
@@ -69,7 +71,7 @@ impl Problem for Run {
         }
         output.slices.get_or_insert(Positive::of((plan.duration / 20.0).max(plan.design.step)));
 
-        let run = Self { settings, plan, device: device.clone() };
+        let run = Self { settings, plan, device: device.clone(), cluster: cluster.clone() };
         let (grid, demand) = (&run.plan.design.grid, run.plan.design.demand(&run.plan.tracks));
         observer.note(&format!(
             "levels: {}, with {:.2e} points and spacings from {:.3e} to {:.3e}; about {:.1e} updates to t = {:.4}",
@@ -91,12 +93,12 @@ impl Problem for Run {
         Some(self.room())
     }
 
-    fn forecast(&self, _ranks: usize) -> Result<impl Serialize> {
-        self.cost()
+    fn forecast(&self, ranks: usize) -> Result<impl Serialize> {
+        self.cost(ranks)
     }
 
     fn solve(self, folder: &Folder, observer: &dyn Observer) -> Result<impl Serialize> {
-        if let Some(start) = self.start() {
+        if let Some(start) = self.start().filter(|_| self.cluster.is_root()) {
             write_text(&folder.path().join("initial.json"), &format!("{:#}\n", serde_json::json!(start)))?;
         }
         Course::new(&self, folder)?.finish(observer)

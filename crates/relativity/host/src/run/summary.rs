@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{FirstHole, Sample};
-use crate::evolution::Norms;
+use crate::evolution::{Norms, Sharing};
 use crate::measure::Horizon;
 use crate::vector::{Vector, length};
 
@@ -85,6 +85,9 @@ pub(super) struct Summary {
     /// Grid points times RK4 steps.
     pub updates: u64,
     pub constraints: Constraints,
+    /// How several ranks have shared the levels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<Sharing>,
     /// The root mean square error of γᵢⱼ, for a wave in the gauge in which it is exact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric_error: Option<f64>,

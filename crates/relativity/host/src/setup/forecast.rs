@@ -1,7 +1,7 @@
 //! What the holes are likely to do, for planning.
 
 use super::spacetime::tracks;
-use crate::evolution::{Design, PLUNGE};
+use crate::evolution::{Design, PLUNGE, Tracks};
 use crate::initial::{Binary, Puncture, Punctures};
 use crate::vector::{self, Vector, cross, dot, length, minus, scaled};
 
@@ -46,10 +46,15 @@ pub(super) fn remnant_spin(holes: &Punctures) -> f64 {
     (length(vector::sum([spins, kept])) / (mass * mass)).min(0.95)
 }
 
-/// About how many updates a run of this length takes.
-pub(crate) fn updates(design: &Design, holes: &Punctures, duration: f64) -> f64 {
+/// The holes while they are apart, while they plunge and when they have merged, and about how long each lasts in a run.
+pub(crate) fn phases(holes: &Punctures, duration: f64) -> [(Tracks, f64); 3] {
     let (first, merger) = (tracks(holes), merger_time(holes));
     let [apart, plunged] = [merger - PLUNGE_TIME * first.mass(), merger].map(|time| time.clamp(0.0, duration));
-    let rate = |separation: f64| design.demand(&first.within(separation * first.mass())).updates;
-    rate(f64::INFINITY) * apart + rate(0.9 * PLUNGE) * (plunged - apart) + rate(0.0) * (duration - plunged)
+    let phases = [(f64::INFINITY, apart), (0.9 * PLUNGE, plunged - apart), (0.0, duration - plunged)];
+    phases.map(|(separation, time)| (first.within(separation * first.mass()), time))
+}
+
+/// About how many updates a run of this length takes.
+pub(crate) fn updates(design: &Design, holes: &Punctures, duration: f64) -> f64 {
+    phases(holes, duration).iter().map(|(tracks, time)| design.demand(tracks).updates * time).sum()
 }

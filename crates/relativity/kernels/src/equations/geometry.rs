@@ -78,9 +78,14 @@ impl Geometry {
         })
     }
 
+    /// γ̃ˡᵐ ∂ₗ∂ₘf, given ∂ₗ∂ₘf.
+    pub fn flat_laplacian(&self, second: Sym3) -> Real {
+        self.metric_uu.contract(second).rounded()
+    }
+
     /// γ̃ˡᵐ ∂ₗ∂ₘγ̃ᵢⱼ, the principal part of the Ricci tensor.
     pub fn metric_laplacian(&self, d: &impl Derivatives) -> Sym3 {
-        FIELD.metric.map(|field| self.metric_uu.contract(d.second(field)).rounded())
+        FIELD.metric.map(|field| self.flat_laplacian(d.second(field)))
     }
 
     /// R̃ᵢⱼ = −½ γ̃ˡᵐ ∂ₗ∂ₘγ̃ᵢⱼ + γ̃ₖ₍ᵢ ∂ⱼ₎Γ̃ᵏ + Γ̃ᵏ Γ̃₍ᵢⱼ₎ₖ + γ̃ˡᵐ (2 Γ̃ᵏₗ₍ᵢ Γ̃ⱼ₎ₖₘ + Γ̃ᵏᵢₗ Γ̃ₖⱼₘ).

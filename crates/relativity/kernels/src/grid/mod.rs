@@ -6,7 +6,7 @@
 //!
 //! | Module | Kernels |
 //! |---|---|
-//! | `rates` | the right-hand side: staged for CPUs, split for GPUs, and at the boundary |
+//! | `rates`, `parts` | the right-hand side: staged for CPUs and at the boundary, and split for GPUs |
 //! | `update` | a Runge-Kutta stage, and the conversion of initial data |
 //! | `norms` | the constraints and their sums |
 //! | `records` | between the grid and messages, and across mirrors |
@@ -15,6 +15,7 @@
 
 mod interpolate;
 mod norms;
+mod parts;
 mod rates;
 mod records;
 mod sample;
@@ -24,11 +25,9 @@ use std::array::from_fn;
 
 pub use interpolate::{Interpolate, Pass, interpolate};
 use kernel::{Array, Index, Input, Output, Value, Window, arguments, item, when};
-pub use norms::{Constraints, NORMS, TileSums, constraints, tile_sums};
-pub use rates::{
-    BoundaryRates, Differentiate, GPU_SPLIT, Part, ROWS_PER_ITEM, RatesPart, StagedRates, boundary_rates, derivatives,
-    rates_part, staged_rates,
-};
+pub use norms::{Constraints, NORMS, TileSums, Total, constraints, tile_sums};
+pub use parts::{Part, RatesPart, operations, rates_part};
+pub use rates::{BoundaryRates, Differentiate, ROWS_PER_ITEM, StagedRates, boundary_rates, derivatives, staged_rates};
 pub use records::{Blend, Move, Reflect, blend, pack, reflect, unpack};
 pub use sample::{JET, Probe, Sample, on_horizon, on_sphere, sample};
 pub use update::{FromAdm, Update, from_adm, update};

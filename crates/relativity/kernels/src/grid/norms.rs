@@ -1,10 +1,11 @@
 //! The constraints, and their sums over each tile.
 
-use kernel::group::{LANES, lane, sums};
-use kernel::{Definition, Input, Output, Variable, arguments, for_range, for_step, item};
+use std::ops::{Add, Sub};
+
+use kernel::{Definition, Input, Output, Variable, arguments, for_range, item};
 
 use super::rates::Staged;
-use super::{Site, Tiles};
+use super::{RATE_SLOTS, Site, Tiles};
 use crate::Real;
 use crate::equations::constraints;
 use crate::equations::geometry::Geometry;
@@ -14,6 +15,31 @@ pub const NORMS: usize = 8;
 
 /// Points with a smaller W are left out. They lie inside a horizon, where W is ¼ at first and then grows.
 const INSIDE: f64 = 0.25;
+
+/// A sum and what its rounding has lost. That is twice the digits, so the order of the terms does not show in its value.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Total<T>(pub [T; 2]);
+
+impl<T: Copy + Add<Output = T> + Sub<Output = T>> Total<T> {
+    /// With one more term, by Knuth's two-sum.
+    pub fn plus(self, term: T) -> Self {
+        let [before, lost] = self.0;
+        let sum = before + term;
+        let taken = sum - before;
+        Self([sum, lost + ((before - (sum - taken)) + (term - taken))])
+    }
+
+    /// The sum.
+    pub fn value(self) -> T {
+        self.0[0] + self.0[1]
+    }
+}
+
+impl FromIterator<f64> for Total<f64> {
+    fn from_iter<I: IntoIterator<Item = f64>>(terms: I) -> Self {
+        terms.into_iter().fold(Self::default(), Self::plus)
+    }
+}
 
 arguments! {
     /// The arguments of [`constraints`](constraints()).
@@ -34,7 +60,7 @@ arguments! {
         tiles: Tiles,
         /// That slab.
         terms: Input<f64>,
-        /// The sums of every tile of the table.
+        /// The [`Total`]s of every tile of the table.
         totals: Output<f64>,
     }
 }
@@ -61,17 +87,17 @@ pub fn constraints() -> Definition<Constraints> {
     })
 }
 
-/// Each item is a tile, and adds up its terms in a fixed order.
+/// Adds up the terms of a tile. The items are the sum and the tile.
 pub fn tile_sums() -> Definition<TileSums> {
-    Definition::group("tile_sums", |TileSums { tiles, terms, totals }: TileSums| {
-        let (n, partial) = (item(0), [(); NORMS].map(|()| Variable::zero()));
+    Definition::map("tile_sums", |TileSums { tiles, terms, totals }: TileSums| {
+        let (k, n, total) = (item(0), item(1), [(); 2].map(|()| Variable::zero()));
         let tile = tiles.tile(n);
         for_range(0.into()..tile.rows, |y| {
-            for_step(lane()..tile.width, LANES, |x| {
-                let slots = Site { strides: tiles.strides, tile, n, x, y }.rates(terms);
-                (0..).zip(partial).for_each(|(slot, sum)| sum.increase(slots.get([slot])));
+            for_range(0.into()..tile.width, |x| {
+                let term = terms.get(Site { strides: tiles.strides, tile, n, x, y }.slot(RATE_SLOTS, k));
+                total.iter().zip(Total(total.map(Variable::get)).plus(term).0).for_each(|(part, new)| part.set(new));
             });
         });
-        sums(&partial.map(Variable::get), |k, total| totals.set((tiles.first + n) * NORMS as i64 + k, total));
+        totals.set_record((tiles.first + n) * NORMS as i64 + k, &total.map(Variable::get));
     })
 }

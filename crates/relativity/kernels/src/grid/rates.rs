@@ -1,8 +1,6 @@
-//! The right-hand side, under two schedules that give the same bits.
+//! The right-hand side on a CPU, and at the boundary.
 //!
-//! A CPU differentiates a tile variable by variable into a slab that stays in its cache, and then does the algebra. On
-//! a GPU that slab would cost more bandwidth than all the rest, so each kernel differentiates what it needs, and the
-//! equations are split into parts that fit the registers.
+//! A CPU differentiates a tile variable by variable into a slab that stays in its cache, and then does the algebra.
 
 use std::array::from_fn;
 
@@ -41,22 +39,6 @@ arguments! {
         grid: Input<f64>,
         /// The slab of their derivatives.
         derivatives: Input<f64>,
-        /// Where the points are.
-        frame: Frame,
-        /// The constants of the equations.
-        equations: Equations,
-        /// The slab of rates.
-        rates: Output<f64>,
-    }
-
-    /// The arguments of [`rates_part`].
-    pub struct RatesPart {
-        /// Where.
-        tiles: Tiles,
-        /// The variables.
-        grid: Input<f64>,
-        /// The spacing and the dissipation.
-        differences: Differences,
         /// Where the points are.
         frame: Frame,
         /// The constants of the equations.
@@ -129,12 +111,6 @@ pub fn derivatives(order: Order) -> Definition<Differentiate> {
     })
 }
 
-/// The derivatives that a right-hand side needs.
-trait Transport: Derivatives {
-    /// βⁱ∂ᵢ of a variable, with its numerical dissipation.
-    fn transport(&self, field: usize) -> Real;
-}
-
 /// Derivatives that are loaded from a slab.
 pub(super) struct Staged(Window<f64, 1>);
 
@@ -158,124 +134,28 @@ impl Derivatives for Staged {
     }
 }
 
-impl Transport for Staged {
-    fn transport(&self, field: usize) -> Real {
-        self.slot(field, 0)
-    }
-}
-
-/// Derivatives that are computed where they are used.
-struct Computed<'a> {
-    order: Order,
-    differences: &'a Differences,
-    values: Window<f64, 4>,
-    fields: &'a Fields,
-}
-
-impl Computed<'_> {
-    fn stencil(&self, field: usize) -> Stencil<'_, impl Fn([i64; 3]) -> Real> {
-        Stencil {
-            order: self.order,
-            differences: self.differences,
-            at: move |[x, y, z]: [i64; 3]| self.values.get([field as i64, x, y, z]),
-        }
-    }
-}
-
-impl Derivatives for Computed<'_> {
-    fn first(&self, field: usize) -> Vec3 {
-        self.stencil(field).first()
-    }
-
-    fn second(&self, field: usize) -> Sym3 {
-        self.stencil(field).second()
-    }
-}
-
-impl Transport for Computed<'_> {
-    fn transport(&self, field: usize) -> Real {
-        self.stencil(field).transport(self.fields.shift, self.fields.w)
-    }
-}
-
-/// A share of the right-hand side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    /// Everything.
-    Whole,
-    /// The metric's Laplacian, which it leaves in the slab.
-    Laplacian,
-    /// The Ricci tensor, which takes the Laplacian's place there.
-    Ricci,
-    /// All the rates, given that.
-    AfterRicci,
-    /// The rates of Ãᵢⱼ, K̂ and Θ, given that.
-    Curvature,
-    /// The rates of Γ̃ⁱ.
-    Connection,
-    /// The rates of W, γ̃ᵢⱼ, α and βⁱ.
-    Metric,
-}
-
-/// The parts that a GPU runs, in order. `docs/architecture.md` has the registers and the bytes behind the choice.
-pub const GPU_SPLIT: &[Part] = &[Part::Laplacian, Part::Ricci, Part::Curvature, Part::Connection, Part::Metric];
-
-impl Part {
-    /// The variables whose rates it writes.
-    fn fields(self) -> Vec<usize> {
-        match self {
-            Self::Whole | Self::AfterRicci => (0..FIELDS).collect(),
-            Self::Laplacian | Self::Ricci => vec![],
-            Self::Curvature => [&FIELD.a.0[..], &[FIELD.k, FIELD.theta]].concat(),
-            Self::Connection => FIELD.connection.into(),
-            Self::Metric => (0..FIELD.k).collect(),
-        }
-    }
-
-    /// Records the whole right-hand side, and stores this share. The recorder drops what that does not need.
-    fn record(self, fields: &Fields, d: &impl Transport, x: Vec3, equations: &Equations, slots: Window<f64, 1, true>) {
-        let geometry = Geometry::new(fields, d);
-        let spare = Sym3(from_fn(|n| [(FIELDS + n) as i64]));
-        // A tensor that `maker` leaves in the spare slots for later parts.
-        let handed_on = |maker: Self, tensor: Sym3| {
-            if self == maker {
-                spare.0.into_iter().zip(tensor.0).for_each(|(slot, value)| slots.set(slot, value));
-            }
-            if self == maker || self == Self::Whole { tensor } else { spare.map(|slot| slots.get(slot)) }
-        };
-        let laplacian = handed_on(Self::Laplacian, geometry.metric_laplacian(d));
-        let ricci = handed_on(Self::Ricci, geometry.ricci(fields, laplacian, d));
-        let rates = bssn::rates(fields, d, &geometry, ricci, x, equations).to_array();
-        for field in self.fields() {
-            slots.set([field as i64], rates[field] + d.transport(field));
-        }
-    }
+/// Stores the whole right-hand side, given βⁱ∂ᵢ of each variable with its dissipation.
+pub(super) fn store_all(
+    site: Site,
+    fields: &Fields,
+    d: &impl Derivatives,
+    transport: impl Fn(usize) -> Real,
+    frame: &Frame,
+    equations: &Equations,
+    rates: Output<f64>,
+) {
+    let geometry = Geometry::new(fields, d);
+    let ricci = geometry.ricci(fields, geometry.metric_laplacian(d), d);
+    let all = bssn::rates(fields, d, &geometry, ricci, site.position(frame), equations).to_array();
+    (0..FIELDS).for_each(|field| site.rates(rates).set([field as i64], all[field].rounded() + transport(field)));
 }
 
 /// The right-hand side from a slab of derivatives.
 pub fn staged_rates() -> Definition<StagedRates> {
     Definition::map("rates_staged", |StagedRates { tiles, grid, derivatives, frame, equations, rates }: StagedRates| {
         tiles.at_point(|site| {
-            Part::Whole.record(
-                &site.read(grid),
-                &Staged::new(site, derivatives),
-                site.position(&frame),
-                &equations,
-                site.rates(rates),
-            )
-        });
-    })
-}
-
-/// A part of the right-hand side, with its own derivatives.
-pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
-    let name = format!("rates_{part:?}_{}", order.get()).to_lowercase();
-    Definition::map(name, move |RatesPart { tiles, grid, differences, frame, equations, rates }: RatesPart| {
-        tiles.at_point(|site| {
-            let values = site.around(grid, order.reach());
-            let fields = Fields::from_fn(|field| values.get([field as i64, 0, 0, 0]));
-            let d = Computed { order, differences: &differences, values, fields: &fields };
-            part.record(&fields, &d, site.position(&frame), &equations, site.rates(rates));
+            let d = Staged::new(site, derivatives);
+            store_all(site, &site.read(grid), &d, |field| d.slot(field, 0), &frame, &equations, rates);
         });
     })
 }

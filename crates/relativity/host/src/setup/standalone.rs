@@ -25,7 +25,7 @@ impl Evolution {
     pub fn of_run_file(file: &RunFile, device: &Device) -> Result<Self> {
         let cluster = Cluster::single();
         let run = Run::prepare(file, device, &cluster, &Silent)?;
-        run.needs().filter(|_| device.is_cpu()).map_or(Ok(()), |needs| needs.check_memory(&cluster))?;
+        run.needs().map_or(Ok(()), |needs| needs.check_memory(device, &cluster))?;
         let super::Plan { spacetime, design, tracks, .. } = run.plan;
         Self::new(device, &cluster, design, tracks, |x| spacetime.at(x, 0.0))
     }

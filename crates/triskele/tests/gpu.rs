@@ -48,11 +48,12 @@ fn a_binary_has_the_bits_of_the_cpu_and_its_variables_stay_on_the_device() {
             let [expected, found] = [&expected, &found].map(|folder| std::fs::read(folder.path().join(name)).unwrap());
             assert!(expected == found, "{name} differs with {settings:?}");
         }
-        // A step sends the punctures' stencils and gets their shift. Some also measure, or send new tables of tiles.
+        // A step sends the punctures' stencils and gets their shift, and one that moves a box sends new tables of tiles.
+        // The one step that is followed by measurements also sends the stencils of the horizons and the spheres.
         let state = std::fs::metadata(found.path().join("checkpoint")).unwrap().len();
         bytes.sort();
-        println!("{bytes:?} bytes in the steps, for a state of {state}");
-        assert!(bytes[bytes.len() / 2] < 5_000 && bytes[bytes.len() - 1] < state / 10, "{bytes:?} for {state}");
+        let [usual, most] = [bytes[bytes.len() / 2], bytes[bytes.len() - 2]];
+        assert!(usual < 5_000 && most < state / 50, "{usual} and {most} bytes, for a state of {state}");
     }
 }
 

@@ -50,5 +50,8 @@ pub fn programs() -> Vec<Program> {
 
 /// The kernels that only GPUs run.
 pub fn gpu_programs() -> Vec<Program> {
-    Order::ALL.iter().flat_map(|&order| grid::Part::ALL.map(|part| grid::rates_part(order, part).record())).collect()
+    Order::ALL
+        .iter()
+        .flat_map(|&order| grid::Part::all(order).iter().map(move |&part| grid::rates_part(order, part).record()))
+        .collect()
 }

@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
+use cluster::Rank;
 use device::Host;
 use relativity_kernels::equations::bssn::Equations;
 use relativity_kernels::equations::gauge::{Bump, Gauge};
-use relativity_kernels::fields::{FIELDS, RECORD};
 use relativity_kernels::grid::Frame;
 use serde::{Deserialize, Serialize};
 
@@ -95,16 +95,15 @@ impl Design {
         let (mut demand, mut largest) = (Demand::default(), 0.0_f64);
         for (number, boxes) in self.hierarchy(tracks).iter().enumerate() {
             let shape = Shape::new(&self.grid, number, boxes, self.scheme.halo(), &Team::single());
-            let stored = (FIELDS * shape.patches.iter().map(|patch| shape.stored(patch).len()).sum::<usize>()) as f64;
-            let edge = if number == 0 { 0.0 } else { (5 * RECORD * shape.edge().len()) as f64 };
+            let [stored, edge] = shape.bytes(Rank::ROOT);
             largest = largest.max(stored);
             demand.levels += 1;
             demand.points += boxes.len() as f64;
             demand.updates += boxes.len() as f64 / self.step_of(number);
-            demand.bytes += 8.0 * (stored + edge);
+            demand.bytes += stored + edge;
         }
         // All levels share the three buffers of RK4.
-        Demand { bytes: demand.bytes + 3.0 * 8.0 * largest, ..demand }
+        Demand { bytes: demand.bytes + 3.0 * largest, ..demand }
     }
 
     pub(crate) fn frame<'a>(&self, level: usize) -> Frame<Host<'a>> {

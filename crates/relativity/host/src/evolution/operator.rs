@@ -14,7 +14,7 @@ use super::{Design, Tracks};
 use crate::mesh::{Span, TileSet, Zone};
 
 /// The tiles in one launch on a GPU, for the right-hand side and for the constraints. These bound its slabs.
-const GPU_TILES: usize = 4096;
+const GPU_TILES: usize = 2048;
 const GPU_STAGED_TILES: usize = 128;
 
 /// One worker's slabs.
@@ -100,7 +100,7 @@ impl Operator {
             slabs: (0..device.workers()).map(slabs).collect::<Result<_>>()?,
             derivatives: Kernel::new(&CATALOGUE, grid::derivatives(order)),
             staged_rates: Kernel::new(&CATALOGUE, grid::staged_rates()),
-            parts: Part::ALL.map(|part| Kernel::for_gpu(grid::rates_part(order, part))).into(),
+            parts: Part::all(order).iter().map(|&part| Kernel::for_gpu(grid::rates_part(order, part))).collect(),
             boundary_rates: Kernel::new(&CATALOGUE, grid::boundary_rates()),
             constraints: Kernel::new(&CATALOGUE, grid::constraints()),
             tile_sums: Kernel::new(&CATALOGUE, grid::tile_sums()),

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use cluster::Rank;
+use relativity_kernels::fields::{FIELDS, RECORD};
 
 use super::{Boundary, Boxes, Grid, Parcels, Region, Team};
 
@@ -117,6 +118,14 @@ impl Shape {
     /// The cells of the next coarser level that can be interpolated from this level's evolved points.
     pub fn covered(&self) -> Boxes {
         self.boxes.eroded(self.halo.layers - 1, self.limits).map(Region::coarsened)
+    }
+
+    /// The bytes of a rank's variables, and of the five coarser states at their edge.
+    pub fn bytes(&self, rank: Rank) -> [f64; 2] {
+        let edge =
+            |patch| self.around(patch, self.halo.depth()).without(&self.boxes).len() * usize::from(self.number > 0);
+        let each = self.owned_by(rank).map(|(_, patch)| [FIELDS * self.stored(patch).len(), 5 * RECORD * edge(patch)]);
+        each.fold([0.0; 2], |sum, numbers| from_fn(|n| sum[n] + 8.0 * numbers[n] as f64))
     }
 
     /// The patches of one rank, with their numbers.

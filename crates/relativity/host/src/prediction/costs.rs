@@ -39,7 +39,7 @@ impl Costs {
     pub fn measure(device: &Device, design: &Design, tracks: &Tracks, ranks: usize, l_max: usize) -> Result<Self> {
         let steps: f64 = (0..design.demand(tracks).levels).map(|level| design.step_of(level).recip()).sum();
         let usual = (design.demand(tracks).updates / steps / ranks as f64).cbrt() as usize;
-        let side = usual.clamp(16, if device.is_cpu() || !device.is_card() { 48 } else { 128 }).next_multiple_of(8);
+        let side = usual.clamp(16, if device.is_card() { 128 } else { 48 }).next_multiple_of(8);
         let around = side.max(side / 2 + 2 * design.scheme.halo().nesting() as usize);
         let refinement = Refinement(vec![Rung { fixed: [0.25 * side as f64; 3], ..Rung::default() }]);
         let trial =

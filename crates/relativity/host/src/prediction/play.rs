@@ -1,7 +1,7 @@
 //! A clock for each rank, taken through the tasks of a coarsest step.
 
 use cluster::Rank;
-use relativity_kernels::fields::RECORD;
+use relativity_kernels::fields::{FIELDS, RECORD};
 use serde::Serialize;
 
 use super::Costs;
@@ -9,6 +9,7 @@ use super::load::{Kind, Load, Transfer};
 use crate::evolution::sharing::relay;
 use crate::evolution::tasks::{END, Task, Work};
 use crate::evolution::{Design, Sharing, Tracks};
+use crate::mesh::Shape;
 
 /// Of a step that holds more of the finest level's, twice this many are played. The second lot stands for the rest.
 const PLAYED: u64 = 128;
@@ -81,6 +82,22 @@ impl Machine {
     /// The speeds by which the ranks share a level.
     pub fn speeds(&self) -> Vec<f64> {
         self.costs.iter().map(Costs::speed).collect()
+    }
+
+    /// The most bytes that a rank holds, with RK4's three buffers and a checkpoint on its way out.
+    pub fn memory(&self, design: &Design, tracks: &Tracks, sharing: Sharing) -> f64 {
+        let hierarchy = design.hierarchy(tracks);
+        let teams = sharing.teams(design, &hierarchy, &self.speeds());
+        let shape = |n: usize| Shape::new(&design.grid, n, &hierarchy[n], design.scheme.halo(), &teams[n]);
+        let shapes: Vec<_> = (0..hierarchy.len()).map(shape).collect();
+        let held = |rank: Rank| {
+            let points: usize =
+                shapes.iter().flat_map(|shape| shape.owned_by(rank)).map(|(_, own)| own.evolved.len()).sum();
+            let bytes: Vec<_> = shapes.iter().map(|shape| shape.bytes(rank)).collect();
+            let largest = bytes.iter().map(|[stored, _]| *stored).fold(0.0, f64::max);
+            bytes.as_flattened().iter().sum::<f64>() + 3.0 * largest + (8 * FIELDS * points) as f64
+        };
+        (0..self.costs.len()).map(Rank).map(held).fold(0.0, f64::max)
     }
 
     /// The pace of the steps, while the holes stay as they are.

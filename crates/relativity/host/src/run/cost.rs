@@ -15,7 +15,7 @@ use crate::prediction::{Costs, Machine, Network, Pace};
 use crate::setup::{Plan, forecast};
 
 /// Finding a horizon again takes about as long as measuring on this many spheres.
-const SPHERES_PER_HORIZON: f64 = 10.0;
+const SPHERES_PER_HORIZON: f64 = 5.0;
 
 /// The separation, in masses, whose period is taken for that of the last orbits. It is near the last stable one.
 const LAST_ORBITS: f64 = 5.0;
@@ -45,6 +45,8 @@ pub(super) struct Forecast {
     last_two_orbits: Option<Cost>,
     /// The scheme that the run would use.
     scheme: Sharing,
+    /// The most bytes that one rank would hold under it.
+    rank_memory: f64,
     schemes: BTreeMap<Sharing, Prediction>,
     network: Network,
 }
@@ -172,6 +174,7 @@ impl Run {
             whole: Cost { duration: *duration, updates: self.updates(), seconds: schemes[&scheme].seconds },
             last_two_orbits,
             scheme,
+            rank_memory: machine.memory(design, tracks, scheme),
             schemes,
             network: machine.network,
         })

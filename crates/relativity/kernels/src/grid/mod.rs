@@ -50,8 +50,9 @@ const SLOTS_PER_FIELD: usize = 10;
 /// The slots of a slab of derivatives.
 pub const DERIVATIVE_SLOTS: usize = SLOTS_PER_FIELD * FIELDS;
 
-/// The slots of a slab of rates: one for each variable, and then the Ricci tensor.
-pub const RATE_SLOTS: usize = FIELDS + 6;
+/// The slots of a slab of rates: one for each variable, and what a GPU's parts hand on, which is the Ricci tensor and
+/// the second derivatives of the lapse and the shift.
+pub const RATE_SLOTS: usize = FIELDS + 6 + 4 * 6;
 
 /// An entry of a table of tiles.
 #[derive(Clone, Copy, Debug)]

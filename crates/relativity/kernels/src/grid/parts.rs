@@ -9,7 +9,7 @@ use std::ops::Range;
 use kernel::{Definition, Index, Input, Output, arguments, for_range};
 
 use super::rates::store_all;
-use super::{Frame, RATE_SLOTS, Site, Tiles};
+use super::{Frame, PITCH, RATE_SLOTS, Site, Tiles};
 use crate::Real;
 use crate::equations::bssn::{self, Equations};
 use crate::equations::geometry::Geometry;
@@ -35,12 +35,17 @@ arguments! {
     }
 }
 
+/// Where the second derivatives of the gauge start in the slab.
+const GAUGE_SLOTS: usize = FIELDS + 6;
+
 /// Derivatives that are computed where they are used.
 struct Computed<'a> {
     order: Order,
     differences: &'a Differences,
     grid: Input<f64>,
     site: Site,
+    /// The slab, if the first part leaves the second derivatives of the gauge there.
+    slab: Option<Output<f64>>,
 }
 
 impl Computed<'_> {
@@ -70,14 +75,22 @@ impl Derivatives for Computed<'_> {
     }
 
     fn second(&self, field: usize) -> Sym3 {
-        self.stencil(field).second()
+        match self.slab.filter(|_| (FIELD.lapse..=FIELD.shift[2]).contains(&field)) {
+            Some(slab) => {
+                Sym3(from_fn(|n| self.site.rates(slab).get([(GAUGE_SLOTS + 6 * (field - FIELD.lapse) + n) as i64])))
+            }
+            None => self.stencil(field).second(),
+        }
     }
 }
 
 /// A share of the right-hand side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// The metric's Laplacian, which it leaves in the slab.
+    /// Above order 4, the second derivatives of the lapse and the shift, which it leaves in the slab. Their wide
+    /// stencils would crowd later parts.
+    Gauge,
+    /// The metric's Laplacian, which it leaves there too.
     Laplacian,
     /// The Ricci tensor, which takes the Laplacian's place there.
     Ricci,
@@ -90,17 +103,19 @@ pub enum Part {
 }
 
 impl Part {
-    /// All of them, in the order in which they run.
-    pub const ALL: [Self; 5] = [Self::Laplacian, Self::Ricci, Self::Curvature, Self::Connection, Self::Metric];
+    /// Those that run at this order, in turn.
+    pub fn all(order: Order) -> &'static [Self] {
+        let all = &[Self::Gauge, Self::Laplacian, Self::Ricci, Self::Curvature, Self::Connection, Self::Metric];
+        &all[usize::from(order.get() == 4)..]
+    }
 
-    /// The variables whose rates it writes.
-    fn fields(self) -> Vec<Range<usize>> {
-        let from_to = |first: usize, last: usize| first..last + 1;
+    /// The variables whose rates it writes, and those to whose rates it adds the advection and the dissipation.
+    fn fields(self) -> (Vec<usize>, Range<usize>) {
         match self {
-            Self::Laplacian | Self::Ricci => vec![],
-            Self::Curvature => vec![from_to(FIELD.k, FIELD.k), from_to(FIELD.theta, FIELD.a.0[5])],
-            Self::Connection => vec![from_to(FIELD.connection[0], FIELD.connection[2])],
-            Self::Metric => vec![from_to(FIELD.w, FIELD.shift[2])],
+            Self::Gauge | Self::Laplacian | Self::Ricci => (vec![], 0..0),
+            Self::Curvature => ([&[FIELD.k, FIELD.theta][..], &FIELD.a.0].concat(), FIELD.theta..FIELDS),
+            Self::Connection => (FIELD.connection.into(), 0..0),
+            Self::Metric => ((0..FIELD.k).collect(), 0..FIELD.theta),
         }
     }
 }
@@ -110,25 +125,34 @@ pub fn rates_part(order: Order, part: Part) -> Definition<RatesPart> {
     let name = format!("rates_{part:?}_{}", order.get()).to_lowercase();
     Definition::map(name, move |RatesPart { tiles, grid, differences, frame, equations, rates }: RatesPart| {
         tiles.at_point(|site| {
-            let (fields, d) = (site.read(grid), Computed { order, differences: &differences, grid, site });
+            let slab = Part::all(order).contains(&Part::Gauge).then_some(rates);
+            let (fields, d) = (site.read(grid), Computed { order, differences: &differences, grid, site, slab });
             let (geometry, slots, metric) = (Geometry::new(&fields, &d), site.rates(rates), FIELD.metric.0[0]);
             let (spare, slot) = (Sym3(from_fn(|n| [(FIELDS + n) as i64])), |number| site.slot(RATE_SLOTS, number));
-            if part == Part::Laplacian {
-                return d.each(metric..metric + 6, |field, stencil| {
+            let handed_on = || spare.map(|slot| slots.get(slot));
+            match part {
+                Part::Gauge => d.each(FIELD.lapse..FIELD.k, |field, stencil| {
+                    let first = slot((field - FIELD.lapse as i64) * 6 + GAUGE_SLOTS as i64);
+                    let slots = rates.window(first, [((PITCH as i64).into(), 0..=5)]);
+                    (0..).zip(stencil.second().0).for_each(|(n, value)| slots.set([n], value));
+                }),
+                Part::Laplacian => d.each(metric..metric + 6, |field, stencil| {
                     rates.set(slot(field + (FIELDS - metric) as i64), geometry.flat_laplacian(stencil.second()));
-                });
-            }
-            let handed_on = spare.map(|slot| slots.get(slot));
-            if part == Part::Ricci {
-                let ricci = geometry.ricci(&fields, handed_on, &d);
-                return spare.0.into_iter().zip(ricci.0).for_each(|(slot, value)| slots.set(slot, value));
-            }
-            let all = bssn::rates(&fields, &d, &geometry, handed_on, site.position(&frame), &equations).to_array();
-            part.fields().into_iter().flatten().for_each(|field| slots.set([field as i64], all[field]));
-            for range in part.fields() {
-                d.each(range, |field, stencil| {
-                    rates.set(slot(field), rates.get(slot(field)) + stencil.transport(fields.shift, fields.w));
-                });
+                }),
+                Part::Ricci => {
+                    let ricci = geometry.ricci(&fields, handed_on(), &d);
+                    spare.0.into_iter().zip(ricci.0).for_each(|(slot, value)| slots.set(slot, value));
+                }
+                Part::Curvature | Part::Connection | Part::Metric => {
+                    let all = bssn::rates(&fields, &d, &geometry, handed_on(), site.position(&frame), &equations);
+                    let (written, transported) = part.fields();
+                    written.into_iter().for_each(|field| slots.set([field as i64], all.to_array()[field]));
+                    if !transported.is_empty() {
+                        d.each(transported, |field, stencil| {
+                            rates.set(slot(field), rates.get(slot(field)) + stencil.transport(fields.shift, fields.w));
+                        });
+                    }
+                }
             }
         });
     })
@@ -139,7 +163,8 @@ pub fn operations(order: Order) -> usize {
     let whole =
         Definition::map("rates", move |RatesPart { tiles, grid, differences, frame, equations, rates }: RatesPart| {
             tiles.at_point(|site| {
-                let (fields, d) = (site.read(grid), Computed { order, differences: &differences, grid, site });
+                let (fields, d) =
+                    (site.read(grid), Computed { order, differences: &differences, grid, site, slab: None });
                 let transport = |field: usize| d.stencil(field).transport(fields.shift, fields.w);
                 store_all(site, &fields, &d, transport, &frame, &equations, rates);
             });

@@ -38,6 +38,9 @@ pub fn devices(choice: Choice, verify: bool, terminal: &Terminal) -> Result<()> 
 /// Runs the benchmarks whose names have `wanted` as a run of their parts.
 pub fn bench(device: &Device, wanted: Option<&str>, terminal: &Terminal) -> Result<()> {
     let mut benchmarks = crate::benchmarks();
+    // Some sizes are for cards only, unless they are asked for.
+    let is_card = |name: &str| name.ends_with("/card");
+    benchmarks.retain(|benchmark| !is_card(&benchmark.name) || device.is_card() || wanted.is_some_and(is_card));
     if let Some(wanted) = wanted {
         benchmarks
             .retain(|benchmark| format!("/{}/", benchmark.name).contains(&format!("/{}/", wanted.trim_matches('/'))));

@@ -4,7 +4,7 @@ use job::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
 
-use crate::plot::{Curve, Figure, short};
+use crate::plot::{ColourKey, Curve, Figure, short};
 use crate::run::Run;
 
 /// A list that is longer than this is data, and is left to the files.
@@ -14,10 +14,24 @@ const LONGEST_LIST: usize = 4;
 const MOST_ROWS: usize = 40;
 
 /// A summary's keys that say how good it is have one of these in them.
-const ACCURACY: [&str; 6] = ["error", "constraints", "converged", "clipped_share", "tolerance", "mismatch"];
+const ACCURACY: [&str; 8] =
+    ["error", "constraints", "converged", "clipped_share", "sample.clipped", "overcorrected", "tolerance", "mismatch"];
 
-/// The keys that the page shows elsewhere.
-const ELSEWHERE: [&str; 6] = ["problem", "version", "format", "device", "threads", "timings"];
+/// The keys that the page shows elsewhere, and those that list files.
+const ELSEWHERE: [&str; 12] = [
+    "problem",
+    "version",
+    "format",
+    "device",
+    "threads",
+    "timings",
+    "ranks",
+    "snapshots",
+    "power_spectra",
+    "catalogues",
+    "profiles",
+    "images",
+];
 
 fn text(value: &Value) -> String {
     match value {
@@ -33,7 +47,7 @@ fn leaves(key: String, value: &Value) -> Vec<(String, String)> {
     let inner = |name: &dyn std::fmt::Display, value| leaves(format!("{key}.{name}"), value);
     match value {
         Value::Object(fields) => fields.iter().flat_map(|(name, value)| inner(name, value)).collect(),
-        Value::Array(items) if items.len() > LONGEST_LIST => vec![],
+        Value::Array(items) if !(1..=LONGEST_LIST).contains(&items.len()) => vec![],
         Value::Array(items) if items.iter().any(Value::is_object) => {
             items.iter().enumerate().flat_map(|(n, item)| inner(&n, item)).collect()
         }
@@ -52,7 +66,13 @@ fn table(title: &str, mut rows: Vec<(String, String)>) -> Markup {
             section {
                 h2 { (title) }
                 table {
-                    @for (key, value) in rows.iter().take(MOST_ROWS) { tr { th { (key) } td { (value) } } }
+                    @for (key, value) in rows.iter().take(MOST_ROWS) {
+                        tr {
+                            // Lines break after dots, and never inside a number.
+                            th { @for part in key.split_inclusive('.') { (part) wbr; } }
+                            td { @for word in value.split(' ') { span { (word) } " " } }
+                        }
+                    }
                     @if left_out > 0 { tr { th { (left_out) " more" } td { "in summary.json" } } }
                 }
             }
@@ -76,6 +96,26 @@ fn timings(summary: &Value) -> Markup {
     }
 }
 
+/// How evenly several ranks have shared the work.
+fn ranks(summary: &Value) -> Markup {
+    let ranks = summary["ranks"].as_array().map_or(&[][..], |ranks| ranks);
+    let range = |key: &str, factor: f64, unit: &str| {
+        let all = || ranks.iter().filter_map(|rank| rank[key].as_f64());
+        let [least, most] = [f64::min, f64::max].map(|pick| all().reduce(pick).map(|x| short(x * factor, 3)));
+        Some((key.to_owned(), format!("{} to {} {unit}", least?, most?)))
+    };
+    let rows = [range("idle_share", 100.0, "%"), range("peak_memory", 1e-9, "GB"), range("bytes_sent", 1e-9, "GB")];
+    table(&format!("The {} ranks", ranks.len()), rows.into_iter().flatten().filter(|_| ranks.len() > 1).collect())
+}
+
+fn colour_bar(ColourKey { colours, label, ends: [low, high] }: &ColourKey) -> Markup {
+    let stops: Vec<String> = (0..=8).map(|n| format!("#{:x}", colours.eval_rational(n, 9))).collect();
+    html! {
+        .bar { (short(*low, 2)) i style={ "background: linear-gradient(90deg, " (stops.join(", ")) ")" } {} (short(*high, 2)) }
+        .scale { (label) }
+    }
+}
+
 fn figure(figure: &Figure) -> Result<Markup> {
     let style = |Curve { colour: [r, g, b], is_dashed, .. }: &Curve| {
         format!("color: rgb({r} {g} {b}); border-top-style: {}", if *is_dashed { "dashed" } else { "solid" })
@@ -85,6 +125,7 @@ fn figure(figure: &Figure) -> Result<Markup> {
             h3 { (figure.title) }
             (PreEscaped(figure.svg()?))
             figcaption {
+                @if let Some(image) = &figure.image { (colour_bar(&image.key)) }
                 @for curve in figure.curves.iter().filter(|curve| !curve.name.is_empty()) {
                     span.key { i style=(style(curve)) {} (curve.name) }
                 }
@@ -122,7 +163,7 @@ pub(crate) fn page(run: &Run, solver: &str, figures: &[Figure]) -> Result<Markup
                 }
                 h2 { "Pictures" }
                 .figures { @for shown in figures.iter().filter(|figure| !figure.is_empty()) { (figure(shown)?) } }
-                .tables { (table("Results", results)) div { (table("Accuracy", accuracy)) (timings(summary)) } }
+                .tables { (table("Results", results)) div { (table("Accuracy", accuracy)) (timings(summary)) (ranks(summary)) } }
                 h2 { "Settings" }
                 pre { (run.run_file) }
             }

@@ -47,9 +47,19 @@ pub(crate) struct Curve {
 
 /// A square image behind the curves.
 pub(crate) struct Image {
-    pub png: Vec<u8>,
-    pub corner: [f64; 2],
-    pub side: f64,
+    png: Vec<u8>,
+    corner: [f64; 2],
+    side: f64,
+    pub key: ColourKey,
+}
+
+/// What the colours of an image mean.
+#[derive(Clone)]
+pub(crate) struct ColourKey {
+    pub colours: colorous::Gradient,
+    pub label: String,
+    /// The values at its two ends.
+    pub ends: [f64; 2],
 }
 
 /// A plot, with what the page says about it.
@@ -79,7 +89,7 @@ impl Ranged for Axis {
         let Range { start, end } = self.0;
         match self.1 {
             Scale::Log if end - start > 0.7 && hint.max_num_points() > 0 => {
-                let steps: &[f64] = if end - start > 2.5 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+                let steps: &[f64] = if end - start > 2.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
                 let decades = (start.floor() as i32..=end as i32).step_by(1 + (end - start) as usize / 7);
                 decades
                     .flat_map(|n| steps.iter().map(move |step| f64::from(n) + step.log10()))
@@ -124,14 +134,14 @@ pub(crate) fn short(number: f64, digits: usize) -> String {
 
 impl Image {
     /// An image of `levels` from 0 to 1, row by row from the top.
-    pub fn new(levels: &[f64], corner: [f64; 2], side: f64) -> Result<Self> {
+    pub fn new(levels: &[f64], corner: [f64; 2], side: f64, key: ColourKey) -> Result<Self> {
         let (mut png, pixels) = (vec![], levels.len().isqrt() as u32);
         let mut encoder = png::Encoder::new(&mut png, pixels, pixels);
         encoder.set_color(png::ColorType::Rgb);
         let colours: Vec<u8> =
-            levels.iter().flat_map(|&level| colorous::VIRIDIS.eval_continuous(level).into_array()).collect();
+            levels.iter().flat_map(|&level| key.colours.eval_continuous(level).into_array()).collect();
         encoder.write_header().and_then(|mut writer| writer.write_image_data(&colours)).map_err(Error::failure)?;
-        Ok(Self { png, corner, side })
+        Ok(Self { png, corner, side, key })
     }
 }
 

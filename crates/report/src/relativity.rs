@@ -2,9 +2,10 @@
 
 use job::Result;
 use relativity::files::{Sheet, last_lapse};
+use relativity::waveform::{Options, RunFolder, analyse, mode_index};
 
 use crate::plot::Scale::{Linear, Log};
-use crate::plot::{Curve, Figure, Image, short};
+use crate::plot::{ColourKey, Curve, Figure, Image, short};
 use crate::run::{Run, spread};
 
 /// The pixels along a side of the lapse's picture.
@@ -43,6 +44,18 @@ fn waves(run: &Run) -> Result<Vec<Figure>> {
     ])
 }
 
+/// The main mode at infinity, once the waves have passed the spheres.
+fn strain(run: &Run) -> Option<Figure> {
+    let (waveform, report) = analyse(&RunFolder::open(&run.folder).ok()?, Options::default()).ok()?;
+    let ((l, m), energy, kick) = (report.main_mode, short(report.energy.value, 3), report.kick.value.round());
+    let mode = &waveform.strain[mode_index(l, m)];
+    let part = |part: usize| mode.values.iter().enumerate().map(|(n, h)| (mode.time(n), [h.re, h.im][part])).collect();
+    let figure =
+        Figure::new(&format!("Strain: the mode ({l}, {m})"), [("retarded time (M)", Linear), ("r h (M)", Linear)]);
+    let caption = format!("At infinity. These waves carry the energy {energy} M, and give a kick of {kick} km/s.");
+    Some(figure.with([("real part".into(), part(0)), ("imaginary part".into(), part(1))]).captioned(caption))
+}
+
 /// The last slice around the holes, with both sides of each mirror.
 fn lapse(run: &Run, half_width: f64) -> Result<Option<Figure>> {
     let Some((time, sheets)) = last_lapse(&run.folder)? else { return Ok(None) };
@@ -58,9 +71,10 @@ fn lapse(run: &Run, half_width: f64) -> Result<Option<Figure>> {
         sheets.iter().rev().find_map(|sheet| sheet.at(place)).unwrap_or(1.0)
     };
     let mut figure = Figure::new(&format!("Lapse at t = {}", short(time, 4)), [("x (M)", Linear), ("y (M)", Linear)])
-        .captioned("In the plane z = 0, from 0 (violet) to 1 (yellow), with the edges of the evolved boxes.");
+        .captioned("In the plane z = 0, with the edges of the evolved boxes.");
+    let key = ColourKey { colours: colorous::VIRIDIS, label: "lapse".into(), ends: [0.0, 1.0] };
     figure.image =
-        Some(Image::new(&(0..PIXELS * PIXELS).map(at).collect::<Vec<_>>(), [-half_width; 2], 2.0 * half_width)?);
+        Some(Image::new(&(0..PIXELS * PIXELS).map(at).collect::<Vec<_>>(), [-half_width; 2], 2.0 * half_width, key)?);
     for [[left, right], [low, high]] in
         sheets.iter().map(ends).filter(|ends| ends.as_flattened().iter().all(|x| x.abs() < half_width))
     {
@@ -106,6 +120,7 @@ pub(crate) fn figures(run: &Run) -> Result<Vec<Figure>> {
             (2.0 * reach("x").max(reach("y"))).max(if mass > 0.0 { 7.0 * mass } else { f64::INFINITY }),
         )?);
     }
+    figures.extend(strain(run));
     figures.extend(waves(run)?);
     figures.extend([of_horizons("Horizon masses", "mass", "mass (M)"), of_horizons("Horizon spins", "spin", "S/m²")]);
     figures.push(constraints.captioned("Outside the horizons. M is the run file's unit of mass."));

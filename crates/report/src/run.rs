@@ -43,12 +43,6 @@ impl Run {
         let rows = reader.records().map(|row| Ok(keep(&row.map_err(|cause| Error::reading(&path, cause))?)));
         Ok(Rows { names, rows: rows.collect::<Result<_>>()? })
     }
-
-    /// The files `STEM_000.EXTENSION` and so on, with their numbers.
-    pub fn numbered(&self, stem: &str, extension: &str) -> Vec<(usize, String)> {
-        let names = (0..).map(|n| (n, format!("{stem}_{n:03}.{extension}")));
-        names.take_while(|(_, name)| self.folder.join(name).exists()).collect()
-    }
 }
 
 /// Up to `most` of the items, evenly spread, with the first and the last.

@@ -24,7 +24,7 @@ LEFT_OUT = re.compile(
 )
 
 # Short runs of holes have spheres so near that the waves pass them.
-NEAR = ["time.end=24", "waves.radii=[7]", "waves.l_max=2", "output.horizons=false"]
+NEAR = ["time.end=21", "time.step=0.3", "waves.radii=[6]", "waves.l_max=2", "output.horizons=false"]
 
 PARAMETERS = """\
 InitCondFile galaxy_littleendian.dat
@@ -52,7 +52,7 @@ def reductions(words: list[str]) -> list[str]:
     settings = tomllib.loads(text)
     sets = next((sets.split() for _, _, known, sets in _core.examples() if known.strip() == text.strip()), None)
     if sets is None:
-        sets = {"nbody": ["time.end=0.001"], "deltaf": [], "relativity": ["grid.resolution=0.25", "time.end=0"]}[
+        sets = {"nbody": ["time.end=0.001"], "deltaf": [], "relativity": ["grid.resolution=0.5", "time.end=0"]}[
             settings["problem"]
         ]
     elif "binary" in settings:
@@ -145,7 +145,8 @@ def test_every_command_runs(files_of_the_manual: None, collision: triskele.Resul
     ran = [tuple(line.split()) for line in lines.strip().splitlines()]
     for words in ran:
         assert json.loads(subprocess.run(["triskele", *words, "--json"], stdout=subprocess.PIPE, check=True).stdout)
-    script = 'source <(triskele completions bash); COMP_WORDS=(triskele res) COMP_CWORD=1; _triskele triskele res; echo "$COMPREPLY"'
+    script = "source <(triskele completions bash); COMP_WORDS=(triskele res) COMP_CWORD=1; _triskele triskele res"
+    script += "; echo $COMPREPLY"
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout == "resume\n"
     assert set(commands()) - {words[:length] for words in ran for length in (1, 2)} == {("completions",)}
 

@@ -33,7 +33,8 @@ SOUND = """async () => {
     }
     const inside = (label) => {
         const [own, frame] = [label, label.closest("svg")].map((one) => one.getBoundingClientRect());
-        return Math.max(frame.left - own.left, own.right - frame.right, frame.top - own.top, own.bottom - frame.bottom) < 2;
+        const beyond = [frame.left - own.left, own.right - frame.right, frame.top - own.top, own.bottom - frame.bottom];
+        return Math.max(...beyond) < 2;
     };
     const cut = [...document.querySelectorAll("svg text")].filter((label) => !inside(label));
     return { overflow: document.documentElement.scrollWidth > innerWidth, cut: cut.map((label) => label.textContent) };

@@ -5,13 +5,15 @@ use std::ops::Range;
 use base64::Engine;
 use job::{Error, Result};
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-/// The size of a plot's frame, and of the margins at its left and below it.
+/// The size of a plot's frame, and the least margins at its left and below it, above it and at its right.
 const FRAME: [u32; 2] = [400, 290];
-const MARGINS: [u32; 2] = [76, 46];
-const EDGE: u32 = 14;
+const MARGINS: [u32; 2] = [76, 52];
+const EDGES: [u32; 2] = [12, 26];
+
+/// The most ticks on each axis.
+const TICKS: [usize; 2] = [6, 7];
 
 /// A logarithmic axis shows no more decades than this below its greatest value.
 const DECADES: f64 = 9.0;
@@ -77,32 +79,43 @@ pub(crate) struct Figure {
 /// An axis, whose range is that of the logarithm if its scale is.
 struct Axis(Range<f64>, Scale);
 
+/// Up to `most` round numbers in a range.
+fn round_numbers(Range { start, end }: Range<f64>, most: usize) -> Vec<f64> {
+    let least = (end - start) / most as f64;
+    let steps = [1.0, 2.0, 5.0, 10.0].map(|step| step * 10_f64.powf(least.log10().floor()));
+    let step = steps.into_iter().find(|&step| step >= least).unwrap_or(least);
+    ((start / step).ceil() as i64..=(end / step).floor() as i64).map(|n| n as f64 * step).take(most + 1).collect()
+}
+
+impl Axis {
+    fn ticks(&self, most: usize) -> Vec<f64> {
+        let Range { start, end } = self.0;
+        match self.1 {
+            Scale::Log if end - start > 0.7 => {
+                let steps: &[f64] = if end - start > 2.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+                let decades = (start.floor() as i32..=end as i32).step_by(1 + (end - start) as usize / 7);
+                let ticks = decades.flat_map(|n| steps.iter().map(move |step| f64::from(n) + step.log10()));
+                ticks.filter(|x| self.0.contains(x)).collect()
+            }
+            Scale::Log => {
+                round_numbers(10_f64.powf(start)..10_f64.powf(end), most).into_iter().map(f64::log10).collect()
+            }
+            Scale::Linear => round_numbers(start..end, most),
+        }
+    }
+}
+
 impl Ranged for Axis {
     type FormatOption = NoDefaultFormatting;
     type ValueType = f64;
 
     fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
-        RangedCoordf64::from(self.0.clone()).map(value, limit)
+        let share = (value - self.0.start) / (self.0.end - self.0.start);
+        limit.0 + (share * f64::from(limit.1 - limit.0)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        let Range { start, end } = self.0;
-        match self.1 {
-            Scale::Log if end - start > 0.7 && hint.max_num_points() > 0 => {
-                let steps: &[f64] = if end - start > 2.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
-                let decades = (start.floor() as i32..=end as i32).step_by(1 + (end - start) as usize / 7);
-                decades
-                    .flat_map(|n| steps.iter().map(move |step| f64::from(n) + step.log10()))
-                    .filter(|x| self.0.contains(x))
-                    .collect()
-            }
-            Scale::Log => RangedCoordf64::from(10_f64.powf(start)..10_f64.powf(end))
-                .key_points(hint)
-                .into_iter()
-                .map(f64::log10)
-                .collect(),
-            Scale::Linear => RangedCoordf64::from(start..end).key_points(hint),
-        }
+        if hint.max_num_points() > 0 { self.ticks(hint.max_num_points()) } else { vec![] }
     }
 
     fn range(&self) -> Range<f64> {
@@ -112,17 +125,7 @@ impl Ranged for Axis {
 
 impl ValueFormatter<f64> for Axis {
     fn format_ext(&self, &value: &f64) -> String {
-        let is_zero = self.1 == Scale::Linear && value.abs() < 1e-9 * (self.0.end - self.0.start);
-        short(
-            if is_zero {
-                0.0
-            } else if self.1 == Scale::Log {
-                10_f64.powf(value)
-            } else {
-                value
-            },
-            7,
-        )
+        short(if self.1 == Scale::Log { 10_f64.powf(value) } else { value }, 7)
     }
 }
 
@@ -214,15 +217,20 @@ impl Figure {
 
     pub fn svg(&self) -> Result<String> {
         let frame = if self.is_square || self.image.is_some() { [FRAME[0]; 2] } else { FRAME };
-        let ([width, height], [x, y]) = ([0, 1].map(|i| frame[i] + MARGINS[i] + 2 * EDGE), self.ranges());
+        let [x, y] = self.ranges();
+        let [x, y] = [Axis(x, self.scales[0]), Axis(y, self.scales[1])];
+        let longest = y.ticks(TICKS[1]).iter().map(|tick| y.format_ext(tick).len() as u32).max().unwrap_or(0);
+        let left = MARGINS[0].max(30 + 9 * longest);
+        let (width, height) = (left + frame[0] + EDGES[1], EDGES[0] + frame[1] + MARGINS[1]);
         let mut svg = String::new();
-        let mut draw = || -> std::result::Result<(), Box<dyn std::error::Error>> {
+        let draw = || -> std::result::Result<(), Box<dyn std::error::Error>> {
             let root = SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area();
-            let mut chart =
-                (ChartBuilder::on(&root).margin(EDGE).y_label_area_size(MARGINS[0]).x_label_area_size(MARGINS[1]))
-                    .build_cartesian_2d(Axis(x.clone(), self.scales[0]), Axis(y.clone(), self.scales[1]))?;
+            let mut chart = (ChartBuilder::on(&root).margin_top(EDGES[0]).margin_right(EDGES[1]))
+                .y_label_area_size(left)
+                .x_label_area_size(MARGINS[1])
+                .build_cartesian_2d(x, y)?;
             let rule = BLACK.mix(if self.image.is_some() { 0.0 } else { 0.08 });
-            (chart.configure_mesh().x_labels(6).y_labels(7).max_light_lines(0).bold_line_style(rule))
+            (chart.configure_mesh().x_labels(TICKS[0]).y_labels(TICKS[1]).max_light_lines(0).bold_line_style(rule))
                 .label_style(("sans-serif", 17))
                 .axis_desc_style(("sans-serif", 18))
                 .x_desc(&self.labels[0])
@@ -242,9 +250,9 @@ impl Figure {
         draw().map_err(Error::failure)?;
         // The library draws no images, so one goes in under the rest.
         let image = self.image.as_ref().map_or(String::new(), |image| {
-            let (left, side, data) = (MARGINS[0] + EDGE, frame[0], base64::prelude::BASE64_STANDARD.encode(&image.png));
+            let (top, side, data) = (EDGES[0], frame[0], base64::prelude::BASE64_STANDARD.encode(&image.png));
             format!(
-                r#"<image x="{left}" y="{EDGE}" width="{side}" height="{side}" href="data:image/png;base64,{data}"/>"#
+                r#"<image x="{left}" y="{top}" width="{side}" height="{side}" href="data:image/png;base64,{data}"/>"#
             )
         });
         Ok(svg.replacen('>', &format!(">{image}"), 1))

@@ -122,7 +122,10 @@ pub(crate) fn figures(run: &Run) -> Result<Vec<Figure>> {
     }
     figures.extend(strain(run));
     figures.extend(waves(run)?);
-    figures.extend([of_horizons("Horizon masses", "mass", "mass (M)"), of_horizons("Horizon spins", "spin", "S/m²")]);
+    figures.push(of_horizons("Horizon masses", "mass", "mass (M)"));
+    // A symmetry may leave only rounding.
+    let has_spin = horizons.column("spin").into_iter().any(|spin| spin > 1e-9);
+    figures.extend(has_spin.then(|| of_horizons("Horizon spins", "spin", "S/m²")));
     figures.push(constraints.captioned("Outside the horizons. M is the run file's unit of mass."));
     Ok(figures)
 }

@@ -9,7 +9,7 @@ use plotters::prelude::*;
 
 /// The size of a plot's frame, and the least margins at its left and below it, above it and at its right.
 const FRAME: [u32; 2] = [400, 290];
-const MARGINS: [u32; 2] = [76, 52];
+const MARGINS: [u32; 2] = [68, 52];
 const EDGES: [u32; 2] = [12, 26];
 
 /// The most ticks on each axis.
@@ -220,13 +220,13 @@ impl Figure {
         let [x, y] = self.ranges();
         let [x, y] = [Axis(x, self.scales[0]), Axis(y, self.scales[1])];
         let longest = y.ticks(TICKS[1]).iter().map(|tick| y.format_ext(tick).len() as u32).max().unwrap_or(0);
-        let left = MARGINS[0].max(30 + 9 * longest);
+        let left = EDGES[0] + MARGINS[0].max(30 + 9 * longest);
         let (width, height) = (left + frame[0] + EDGES[1], EDGES[0] + frame[1] + MARGINS[1]);
         let mut svg = String::new();
         let draw = || -> std::result::Result<(), Box<dyn std::error::Error>> {
             let root = SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area();
-            let mut chart = (ChartBuilder::on(&root).margin_top(EDGES[0]).margin_right(EDGES[1]))
-                .y_label_area_size(left)
+            let mut chart = (ChartBuilder::on(&root).margin_left(EDGES[0]).margin_top(EDGES[0]).margin_right(EDGES[1]))
+                .y_label_area_size(left - EDGES[0])
                 .x_label_area_size(MARGINS[1])
                 .build_cartesian_2d(x, y)?;
             let rule = BLACK.mix(if self.image.is_some() { 0.0 } else { 0.08 });

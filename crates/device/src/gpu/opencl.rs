@@ -29,16 +29,32 @@ struct OpenCl {
     context: Context,
 }
 
+/// Drivers that are built on LLVM take over the signals when they start, and would end a run that should save itself.
+fn keeping_signals<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(unix)]
+    // SAFETY: the actions are only read, and later put back as they were.
+    let actions = [libc::SIGINT, libc::SIGTERM, libc::SIGUSR1].map(|signal| unsafe {
+        let mut action = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action);
+        (signal, action)
+    });
+    let result = work();
+    #[cfg(unix)]
+    // SAFETY: as above.
+    actions.iter().for_each(|(signal, action)| _ = unsafe { libc::sigaction(*signal, action, null_mut()) });
+    result
+}
+
 fn devices() -> Vec<Device> {
     // PoCL hands out half-made devices to a second thread while the first is still setting them up.
     static DISCOVERY: Mutex<()> = Mutex::new(());
     let _alone = DISCOVERY.lock();
-    let platforms = opencl3::platform::get_platforms().unwrap_or_default();
-    platforms
-        .iter()
-        .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())
-        .map(Device::new)
-        .collect()
+    keeping_signals(|| {
+        let platforms = opencl3::platform::get_platforms().unwrap_or_default();
+        let devices =
+            platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
+        devices.map(Device::new).collect()
+    })
 }
 
 pub fn count() -> usize {
@@ -116,8 +132,9 @@ impl Driver for OpenCl {
 
     fn compile(&mut self, program: &Program) -> Result<usize> {
         let source = kernel::print::opencl(program);
-        let built = opencl3::program::Program::create_and_build_from_source(&self.context, &source, "-w")
-            .map_err(|log| Error::Compile { kernel: program.name.clone(), log })?;
+        let built =
+            keeping_signals(|| opencl3::program::Program::create_and_build_from_source(&self.context, &source, "-w"))
+                .map_err(|log| Error::Compile { kernel: program.name.clone(), log })?;
         self.kernels.push(Kernel::create(&built, &program.name)?);
         Ok(1)
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use cluster::Cluster;
 use serde::{Deserialize, Serialize};
 
 /// Whose fault an error is.
@@ -19,7 +20,7 @@ pub enum Kind {
 }
 
 /// What went wrong, where, and what to do about it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     /// Whose fault it is.
     pub kind: Kind,
@@ -30,6 +31,12 @@ pub struct Error {
 
 /// The result of anything that a user can get wrong.
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// This rank's result, unless any rank has an error: then all have that of the first, and can go on together. All ranks
+/// call this.
+pub fn agreed<T>(cluster: &Cluster, result: Result<T>) -> Result<T> {
+    cluster.gather(result.as_ref().err().cloned()).into_iter().flatten().next().map_or(result, Err)
+}
 
 impl Error {
     /// Bad input.

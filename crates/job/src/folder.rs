@@ -34,7 +34,7 @@ impl Destination {
 /// What changes while a run goes on.
 struct Progress {
     tables: BTreeMap<String, Table>,
-    /// How many checkpoints the run has written.
+    /// That of the last checkpoint.
     generation: u64,
     saved: Instant,
     offered: Instant,
@@ -62,6 +62,19 @@ fn lock(path: &Path) -> Result<Option<File>> {
             Err(Error::input(format!("another run is going on in {}", path.display())))
         }
         _ => Ok(folder),
+    }
+}
+
+/// A path among the settings that leads into `folder`.
+fn input_inside(folder: &Path, settings: &toml::Value) -> Option<String> {
+    match settings {
+        toml::Value::Table(table) => table.values().find_map(|value| input_inside(folder, value)),
+        toml::Value::Array(values) => values.iter().find_map(|value| input_inside(folder, value)),
+        toml::Value::String(text) if Path::new(text).is_absolute() => {
+            let existing = Path::new(text).ancestors().find_map(|path| path.canonicalize().ok())?;
+            existing.starts_with(folder.canonicalize().ok()?).then(|| text.clone())
+        }
+        _ => None,
     }
 }
 
@@ -109,6 +122,10 @@ impl Folder {
             ["summary.json", CHECKPOINT].iter().any(|name| path.join(name).exists()) && path.join("run.toml").exists();
         if matches!(destination, Destination::Replacing(_)) && is_a_run {
             let _lock = lock(path)?;
+            if let Some(input) = input_inside(path, &toml::from_str(settings).map_err(Error::failure)?) {
+                return Err(Error::input(format!("--overwrite would remove the input {input}"))
+                    .fix("name another folder with --out"));
+            }
             fs::remove_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
         }
         match destination {
@@ -186,12 +203,12 @@ impl Folder {
     /// Replaces the checkpoint with each rank's state and the present lengths of the tables. All ranks call this.
     pub fn save<S: State>(&self, state: &S) -> Result<()> {
         let (mut progress, begun) = (self.progress(), Instant::now());
-        let lengths = progress
-            .tables
-            .iter_mut()
-            .map(|(name, table)| Ok((name.clone(), table.secure()?)))
-            .collect::<Result<_>>()?;
-        progress.generation += 1;
+        // A table that has not been opened again stays as it was.
+        let mut lengths = self.start.lengths.clone();
+        for (name, table) in &mut progress.tables {
+            lengths.insert(name.clone(), table.secure()?);
+        }
+        progress.generation = if self.cluster.size() == 1 { 0 } else { progress.generation + 1 };
         checkpoint::save(&self.path, &self.cluster, progress.generation, lengths, state)?;
         (progress.saved, progress.offered) = (Instant::now(), Instant::now());
         progress.longest[1] = progress.longest[1].max(begun.elapsed());

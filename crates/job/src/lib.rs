@@ -32,11 +32,11 @@ mod run_file;
 pub mod state;
 pub mod table;
 
-pub use error::{Error, Kind, Result};
+pub use error::{Error, Kind, Result, agreed};
 pub use example::Example;
 pub use folder::{Destination, Folder};
 pub use needs::{Needs, cores_for};
 pub use observer::{Observer, Pace, Signal, Silent};
 pub use output::{Table, inert_text, write_text, write_whole};
 pub use problem::{Outcome, Problem, Stage, VERSION, check, resume, run, stored_run_file};
-pub use run_file::{RunFile, read_text};
+pub use run_file::{RunFile, read_text, read_whole_lines};

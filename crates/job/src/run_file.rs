@@ -10,13 +10,21 @@ use toml::de::{DeTable, DeValue};
 
 use crate::{Error, Result};
 
+/// Bytes of a UTF-8 file as text, without a byte-order mark.
+pub(crate) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
+    let text = str::from_utf8(bytes).map_err(|_| Error::reading(path, "it is not UTF-8 text").fix("save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
 /// The text of a UTF-8 file, without a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::InvalidData => Error::reading(path, "it is not UTF-8 text").fix("save it as UTF-8"),
-        _ => Error::reading(path, cause),
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    Ok(decode(path, &std::fs::read(path).map_err(|cause| Error::reading(path, cause))?)?.into())
+}
+
+/// The same without a last line that a run is still writing, or was killed in.
+pub fn read_whole_lines(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
+    Ok(decode(path, &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)])?.into())
 }
 
 /// A run file with its overrides.

@@ -54,7 +54,7 @@ pub(crate) struct Context {
     pub lengths: BTreeMap<String, u64>,
     /// How many ranks saved a part.
     pub parts: usize,
-    /// How many checkpoints the run has written.
+    /// What tells its parts from those of the checkpoint before.
     pub generation: u64,
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use job::{Error, Result, read_text};
+use job::{Error, Result, read_text, read_whole_lines};
 use serde_json::Value;
 
 pub(crate) struct Run {
@@ -34,8 +34,8 @@ impl Run {
     /// The whole rows of a table, with only these columns. A table that does not exist has none.
     pub fn table(&self, name: &str, columns: &[&str]) -> Result<Rows> {
         let path = self.folder.join(name);
-        let text = if path.exists() { read_text(&path)? } else { String::new() };
-        let mut reader = csv::Reader::from_reader(text.rsplit_once('\n').map_or("", |(whole, _)| whole).as_bytes());
+        let text = if path.exists() { read_whole_lines(&path)? } else { String::new() };
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
         let all = reader.headers().map_err(|cause| Error::reading(&path, cause))?;
         let kept: Vec<usize> = (0..all.len()).filter(|&n| columns.contains(&&all[n])).collect();
         let keep = |row: &csv::StringRecord| kept.iter().map(|&n| &row[n]).collect();

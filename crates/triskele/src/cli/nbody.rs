@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use device::Choice;
 use job::number::{Count, Finite, Positive, Tolerance};
-use job::{Error, Observer, Result, RunFile, write_whole};
+use job::{Error, Observer, Result, RunFile, write_text};
 use nbody::analysis::{Assignment, Axis, HaloSettings, ImageSettings, PowerSettings, ProfileSettings};
 use nbody::gravity::{External, Method, SofteningLaw};
 use nbody::settings::{CosmologySettings, GravitySettings, Softening, UnitSettings};
@@ -264,7 +264,7 @@ fn import(file: PathBuf, out: Option<PathBuf>, terminal: &Terminal) -> Result<()
         Some(out) if out.exists() => {
             return Err(Error::input(format!("{} exists", out.display())).fix("name a new file with --out"));
         }
-        Some(out) => write_whole(&out, |partial| Ok(std::fs::write(partial, &import.text)?))?,
+        Some(out) => write_text(&out, &import.text)?,
         None => terminal.line(import.text.trim_end()),
     }
     import.not_honoured.iter().for_each(|line| terminal.note(&format!("not honoured: {line}")));

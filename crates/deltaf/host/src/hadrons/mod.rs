@@ -66,7 +66,7 @@ pub struct List {
 
 /// The lines of a list that are not empty, as words, each with a way to blame it.
 fn lines<'a>(text: &'a str, path: &'a Path) -> impl Iterator<Item = (Vec<&'a str>, impl Fn(String) -> Error)> {
-    (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter_map(move |(number, line)| {
+    (1..).zip(job::table::lines(text)).filter_map(move |(number, line)| {
         let content = line.split('#').next().unwrap_or("");
         let mark = if content.contains(';') { ';' } else { ',' };
         let words = content.split(|c: char| c.is_whitespace() || c == mark).map(|word| word.trim_matches('"'));

@@ -91,6 +91,9 @@ fn multiplet(words: &[&str]) -> std::result::Result<Multiplet, String> {
     let charged = members.iter().filter(|member| is_own_conjugate && member.charges[2] != 0);
     members.extend(charged.map(|member| antiparticle(member, String::new())).collect::<Vec<_>>());
     let count = members.len();
+    if (1..count).any(|n| members[..n].iter().any(|other| other.charges[2] == members[n].charges[2])) {
+        return Err(format!("two members of {name} have the same charge; give each multiplet its own line"));
+    }
     members.iter_mut().for_each(|member| member.name = named(name, member.charges[2], count > 1));
     Ok(Multiplet { name: name.into(), width, decays: vec![vec![]; count], members, is_own_conjugate })
 }

@@ -80,7 +80,7 @@ struct Translator<'a> {
 impl<'a> Translator<'a> {
     fn parse(path: &'a Path, text: &'a str) -> Result<Self> {
         let mut parameters = BTreeMap::new();
-        for (n, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+        for (n, line) in (1..).zip(job::table::lines(text)) {
             let mut words = line.split(['%', '#', ';']).next().unwrap_or("").split_whitespace();
             let Some(key) = words.next() else { continue };
             let refuse = |what: &str| Error::input(format!("`{}` {what}", key.escape_debug())).at_line(path, n, line);

@@ -41,7 +41,7 @@ fn normal(key: &str) -> String {
 impl<'a> Parameters<'a> {
     fn parse(path: &'a Path, text: &'a str) -> Result<Self> {
         let mut entries = BTreeMap::new();
-        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+        for (number, line) in (1..).zip(job::table::lines(text)) {
             let contents = line.split('#').next().unwrap_or("").trim();
             match contents.split_once('=') {
                 Some((key, value)) => {

@@ -29,10 +29,11 @@ impl Sheet {
         let [extent, origin, spacing] =
             ["Extent", "Origin", "Spacing"].map(|name| numbers(str::from_utf8(head).ok()?, name));
         let (&[_, nx, _, ny, ..], &[x, y, _]) = (&extent?[..], &origin?[..]) else { return None };
+        let size @ [nx, ny] = [nx as usize, ny as usize];
         // The lapse is the first array, after its length.
-        let lapse =
-            data.get(8..)?.as_chunks().0.get(..(nx * ny) as usize)?.iter().copied().map(f32::from_le_bytes).collect();
-        Some(Self { corner: [x, y], spacing: *spacing?.first()?, size: [nx as usize, ny as usize], lapse })
+        let words = data.get(8..)?.as_chunks().0.get(..nx.checked_mul(ny)?)?;
+        let lapse = words.iter().copied().map(f32::from_le_bytes).collect();
+        Some(Self { corner: [x, y], spacing: *spacing?.first()?, size, lapse })
     }
 
     /// The lapse of the cell that holds a place, if one does.

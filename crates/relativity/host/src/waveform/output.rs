@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use job::table::Numbers;
-use job::{Error, Result, read_text};
+use job::{Error, Result, read_text, read_whole_lines};
 use num_complex::Complex64;
 
 use super::{Series, mode_index};
@@ -50,8 +50,7 @@ impl RunFolder {
     /// One of the tables, without a last line that is still being written. It must have at least `width` columns.
     pub fn table(&self, name: &str, width: usize) -> Result<Numbers> {
         let path = self.path.join(name);
-        let text = read_text(&path)?;
-        let table = Numbers::parse(&path, text.rsplit_once('\n').map_or("", |(whole, _)| whole))?;
+        let table = Numbers::parse(&path, &read_whole_lines(&path)?)?;
         if table.width < width {
             Err(Error::reading(&path, format!("it has fewer than {width} columns")))
         } else {
@@ -70,6 +69,9 @@ impl RunFolder {
         let count = rows.iter().take_while(|row| row[0] == rows[0][0]).count();
         let times: Vec<&[&[f64]]> = rows.chunks_exact(count).collect();
         let step = times.get(1).ok_or_else(|| table.error(0, "the run has taken no step"))?[0][0] - rows[0][0];
+        if step <= 0.0 {
+            return Err(table.error(count, "the time must rise from step to step"));
+        }
         let is_astray = |n: &usize| {
             (rows[*n][0] - rows[0][0] - (n / count) as f64 * step).abs() > 1e-6 * step
                 || rows[*n][1] != rows[n % count][1]

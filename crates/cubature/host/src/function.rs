@@ -91,6 +91,7 @@ impl Evaluator<'_> {
         let arguments = Evaluation {
             rule: &*rule,
             rule_points: *inner_points as i64,
+            components: function.components as i64,
             parameters: &*parameters,
             points: &*points,
             allowed: &*allowed,

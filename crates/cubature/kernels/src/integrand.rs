@@ -1,6 +1,8 @@
 //! An integrand as a kernel, with one lane for each point.
 
-use kernel::{Definition, Input, Output, Value, arguments, item};
+use std::rc::Rc;
+
+use kernel::{Definition, Index, Input, Output, Value, arguments, item};
 
 use crate::{Estimate, Inner, Real};
 
@@ -11,6 +13,8 @@ arguments! {
         rule: Input<f64>,
         /// Their number.
         rule_points: Value<i64>,
+        /// The number of components. A compiler that knew it would unroll the loops over them, and run out of registers.
+        components: Value<i64>,
         /// Whatever numbers the integrand depends on.
         parameters: Input<f64>,
         /// The coordinates of each point.
@@ -53,12 +57,11 @@ impl Integrand {
         function: impl Fn(&Point) -> Vec<Estimate> + Send + Sync + 'static,
     ) -> Self {
         let definition = Definition::map(name, move |args: Evaluation| {
-            let record = |array: Input<f64>, len: usize| -> Vec<Real> {
-                let run = array.run(item(0) * len as i64, len);
-                (0..len as i64).map(|k| run.get([k])).collect()
-            };
-            let inner = Inner { rule: args.rule, points: args.rule_points, allowed: record(args.allowed, components) };
-            let estimates = function(&Point { x: record(args.points, dimensions), parameters: args.parameters, inner });
+            let allowed = Rc::new(move |c: Index| args.allowed.get(item(0) * components as i64 + c));
+            let inner = Inner { anew: 0.into(), rule: args.rule, points: args.rule_points, components, count: args.components, allowed };
+            let point = args.points.run(item(0) * dimensions as i64, dimensions);
+            let x = (0..dimensions as i64).map(|k| point.get([k])).collect();
+            let estimates = function(&Point { x, parameters: args.parameters, inner });
             assert_eq!(estimates.len(), components, "an integrand has the wrong number of components");
             let (values, errors): (Vec<Real>, Vec<Real>) = estimates.iter().map(|f| (f.value, f.error)).unzip();
             args.values.set_record(item(0), &values);

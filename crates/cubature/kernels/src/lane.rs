@@ -4,8 +4,13 @@
 //! interval follows from the position alone, so there is no list of intervals, and lanes that are at different places
 //! still do the same operations. A component that is good enough on an interval sits out its halves, so a kink in one
 //! component costs little in the others.
+//!
+//! What is known of each component is needed once in an interval. It is kept in a lane's arrays, which leaves a GPU's
+//! registers to the integrand.
 
-use kernel::{Index, Input, Mask, Output, Variable, for_range, repeat_while, when};
+use std::rc::Rc;
+
+use kernel::{Index, Input, Output, Variable, for_range, repeat_while, when};
 
 use crate::formulas::{NOISE, error, stretch, stretched_range};
 use crate::{Kronrod, Real};
@@ -35,12 +40,18 @@ impl From<Real> for Estimate {
 }
 
 /// Makes inner integrals, and knows what absolute error each of their components may have.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Inner {
+    /// Zero, though no compiler can tell. Parameters that are read at this offset are read anew at each node, and so do
+    /// not hold a GPU's registers all through the integrals inside.
+    pub anew: Index,
     pub(crate) rule: Input<f64>,
     pub(crate) points: Index,
-    /// It is negative for a component that is not wanted.
-    pub(crate) allowed: Vec<Real>,
+    pub(crate) components: usize,
+    /// Their number as the kernel sees it.
+    pub(crate) count: Index,
+    /// That error for a component. It is negative for one that is not wanted.
+    pub(crate) allowed: Rc<dyn Fn(Index) -> Real>,
 }
 
 impl Inner {
@@ -66,52 +77,58 @@ impl Inner {
         place: impl FnOnce(Real) -> (Real, Real),
         integrand: impl FnOnce(Real, &Self) -> Vec<Estimate>,
     ) -> Vec<Estimate> {
-        let components = self.allowed.len();
-        let zeros = || -> Vec<Variable<f64>> { (0..components).map(|_| Variable::zero()).collect() };
-        let (totals, errors) = (zeros(), zeros());
+        let components = self.components;
+        let each_component = || Index::from(0)..self.count;
+        let [allowed, totals, errors, inherited] = [components; 4].map(Output::<f64>::private);
         let values = Output::<f64>::private(components * Kronrod::SIZES[5]);
+        // How far each component has been integrated.
+        let reached = Output::<i64>::private(components);
+        for_range(each_component(), |c| {
+            let own = (self.allowed)(c);
+            allowed.set(c, own);
+            reached.set(c, own.lt(0.0).select(Index::from(WHOLE), 0));
+            [totals, errors, inherited].into_iter().for_each(|sums| sums.set(c, Real::zero()));
+        });
         let (position, width, halvings) =
             (Variable::<i64>::zero(), Variable::<i64>::new(WHOLE), Variable::<i64>::zero());
         let share_of = |length: Index| length.cast::<f64>() * (1.0 / WHOLE as f64);
         // Half of the allowed error is left to the integrals inside.
         let inner_share = 0.5 / (end - start).abs();
-        // How far each component has been integrated.
-        let reached: Vec<Variable<i64>> =
-            self.allowed.iter().map(|allowed| Variable::new(allowed.lt(0.0).select(Index::from(WHOLE), 0))).collect();
 
         repeat_while(
             || position.get().lt(WHOLE),
             || {
                 let (here, length) = (position.get(), width.get());
-                let is_open: Vec<Mask> = reached.iter().map(|reached| reached.get().le(here)).collect();
+                let is_open = move |c: Index| reached.get(c).le(here);
                 let half = (0.5 * (end - start) * share_of(length)).rounded();
                 let middle = start + (end - start) * share_of(here) + half;
-                let inherited = zeros();
                 for_range(0.into()..self.points, |node| {
                     let [t, weight, ..]: [Real; 8] = self.rule.record(node);
                     let (x, jacobian) = place(middle + half * t);
-                    let allowed = |c: usize| is_open[c].select(self.allowed[c] * (inner_share / jacobian), -1.0);
-                    let estimates = integrand(x, &Self { allowed: (0..components).map(allowed).collect(), ..*self });
+                    let allowed = move |c: Index| is_open(c).select(allowed.get(c) * (inner_share / jacobian), -1.0);
+                    let estimates = integrand(x, &Self { anew: node >> 8, allowed: Rc::new(allowed), ..*self });
                     assert_eq!(estimates.len(), components, "an integrand has the wrong number of components");
                     values.set_record(node, &estimates.iter().map(|f| f.value * jacobian).collect::<Vec<_>>());
-                    inherited.iter().zip(estimates).for_each(|(sum, f)| sum.increase(weight * jacobian * f.error));
+                    for (c, f) in (0_i64..).zip(estimates).filter(|(_, f)| f.error.constant() != Some(0.0)) {
+                        inherited.set(c, inherited.get(c) + weight * jacobian * f.error);
+                    }
                 });
 
                 let may_halve = length.gt(1) & halvings.get().lt(MOST_HALVINGS);
                 let (share, next) = (0.5 * share_of(length).max(LEAST_SHARE), Variable::new(here + length));
-                for c in 0..components {
-                    when(is_open[c], || {
-                        let [magnitude, value, nulls @ ..] =
-                            self.sums(|node| values.get(node * components as i64 + c as i64));
-                        let (own, inherited) = (half.abs() * error(nulls), half.abs() * inherited[c].get());
+                for_range(each_component(), |c| {
+                    when(is_open(c), || {
+                        let [magnitude, value, nulls @ ..] = self.sums(|node| values.get(node * components as i64 + c));
+                        let (own, inherited) = (half.abs() * error(nulls), half.abs() * inherited.get(c));
                         let halve = may_halve
-                            & own.gt((self.allowed[c] * share).max(inherited + NOISE * half.abs() * magnitude));
-                        totals[c].increase(halve.select(Real::zero(), half * value));
-                        errors[c].increase(halve.select(Real::zero(), own + inherited));
-                        reached[c].set(halve.select(here, here + length));
+                            & own.gt((allowed.get(c) * share).max(inherited + NOISE * half.abs() * magnitude));
+                        totals.set(c, totals.get(c) + halve.select(Real::zero(), half * value));
+                        errors.set(c, errors.get(c) + halve.select(Real::zero(), own + inherited));
+                        reached.set(c, halve.select(here, here + length));
                         next.set(halve.select(here, next.get()));
                     });
-                }
+                    inherited.set(c, Real::zero());
+                });
                 // The longest interval that can start at a position is its lowest bit.
                 let (next, halved) = (next.get(), next.get().equals(here));
                 position.set(next);
@@ -119,7 +136,7 @@ impl Inner {
                 halvings.increase(halved.select(Index::from(1), 0));
             },
         );
-        totals.iter().zip(errors).map(|(total, error)| Estimate { value: total.get(), error: error.get() }).collect()
+        (0..components as i64).map(|c| Estimate { value: totals.get(c), error: errors.get(c) }).collect()
     }
 
     /// The rule applied to |f| and to f, and then the null rules, which are even and odd in turn.

@@ -62,7 +62,7 @@ fn on_blast_wave(
     let [_, energy, pressure] = equation_of_state(device, &list.species, temperature, [0.0; 3])?;
     let blast_wave = BlastWave { zeta_over_s: NonNegative::of(0.02), ..BlastWave::default() };
     let one = blast_wave.surface(temperature, [0.0; 3], [energy, pressure])?;
-    let surface = Surface { cells: (0..copies).flat_map(|_| one.cells.clone()).collect(), ..one };
+    let surface = Surface::of_cells(one.cells.repeat(copies), true);
     let gas = Gas::new(temperature, list.species.clone(), CrossSections::AdditiveQuark)?;
     let table = ChiTable::new(device, &gas, &States::of(&surface), corrections.channels(), 1e-3)?;
     work(&Emission::new(device, &surface, &list.species, corrections, Some(&table))?, &list)

@@ -9,6 +9,7 @@
 //! | [`emission`] | f + δf in every cell, and the Cooper-Frye sum |
 //! | [`spectra`] | spectra, yields and flow |
 //! | [`sample`] | events |
+//! | `journal`, `ranks` | work that can be taken up again, and work that ranks share |
 //! | [`settings`], `run` | the run file, and the run that it describes |
 //! | [`checks`], [`benchmarks`] | what `triskele devices --verify` and `triskele bench` do |
 //!
@@ -31,7 +32,9 @@ mod checks;
 pub mod emission;
 pub mod gas;
 pub mod hadrons;
+mod journal;
 pub mod kinetic;
+mod ranks;
 mod run;
 pub mod sample;
 pub mod settings;

@@ -14,7 +14,7 @@
 use std::array::from_fn;
 use std::f64::consts::PI;
 
-use cubature_kernels::{Estimate, Integrand};
+use cubature_kernels::{Estimate, Inner, Integrand};
 use kernel::math::exp;
 use kernel::{Index, Input, Variable, for_range, when};
 
@@ -102,8 +102,8 @@ pub struct Term<T> {
     pub particles: [Species<T>; 4],
     /// The species whose functions bₖ are.
     pub column: Species<T>,
-    /// Their recurrence, as in [`Features`](crate::collision::Features).
-    pub recurrence: [[T; 3]; FUNCTIONS],
+    /// For each k above 0, (a, b) in qₖ = (x + a) qₖ₋₁ + b qₖ₋₂, starting from 0 and 1. The host normalises them.
+    pub recurrence: [[T; 2]; FUNCTIONS - 1],
     /// How many times particles 1, 2 and 3 count. A term of particle 4 is that of 3 with the two exchanged.
     pub counts: [T; 3],
     /// 1 if σ is that of the reverse process, and else 0.
@@ -116,7 +116,7 @@ pub struct Term<T> {
 }
 
 impl<T: Copy> Term<T> {
-    const WORDS: usize = 5 * 3 + 3 * FUNCTIONS + 8;
+    const WORDS: usize = 5 * 3 + 2 * (FUNCTIONS - 1) + 8;
 
     /// The record.
     pub fn words(&self) -> Vec<T> {
@@ -127,8 +127,8 @@ impl<T: Copy> Term<T> {
 }
 
 impl Term<Real> {
-    fn read(parameters: Input<f64>) -> Self {
-        let mut next = reader(parameters, 0.into(), Self::WORDS);
+    fn read(parameters: Input<f64>, inner: &Inner) -> Self {
+        let mut next = reader(parameters, inner.anew, Self::WORDS);
         let [one, two, three, four, column] = from_fn(|_| Species { mass: next(), gap: next(), statistics: next() });
         Self {
             particles: [one, two, three, four],
@@ -166,11 +166,12 @@ impl Term<Real> {
             Channel::Bulk => self.column.bulk_prefactor(kinetic),
         };
         let (x, mut earlier, mut latest) = (self.column.argument(kinetic), Real::zero(), factor * prefactor);
-        let step = |[u, v, w]: [Real; 3]| {
-            (earlier, latest) = (latest, (u * x + v) * latest + w * earlier);
+        from_fn(|k| {
+            if let Some([a, b]) = k.checked_sub(1).map(|step| self.recurrence[step]) {
+                (earlier, latest) = (latest, (x + a) * latest + b * earlier);
+            }
             latest
-        };
-        self.recurrence.map(step)
+        })
     }
 }
 
@@ -178,7 +179,7 @@ impl Term<Real> {
 /// the kink at equal velocities lies along an axis.
 pub fn column(channel: Channel) -> Integrand {
     Integrand::new(format!("column_{channel:?}").to_lowercase(), 2, FUNCTIONS, move |point| {
-        let term = Term::read(point.parameters);
+        let term = Term::read(point.parameters, &point.inner);
         let ([one, two, three, four], sum) = (term.particles, point.x[0]);
         let momenta @ [p1, p2] = [sum * (1.0 - point.x[1]), sum * point.x[1]].map(Real::rounded);
         let (incoming, outgoing) = (Incoming::new([one.mass, two.mass], momenta), [three.mass, four.mass]);
@@ -186,29 +187,31 @@ pub fn column(channel: Channel) -> Integrand {
         let occupations = exp(-(k1 + k2)) * one.enhancement(k1) * two.enhancement(k2);
         let measure = sum * (p1 * p2).squared() * occupations * MEASURE;
         let available = k1 + k2 + ((one.mass + two.mass) - (three.mass + four.mass));
-        let first_loss = term.functions(channel, term.counts[0], p1, p1 * p1);
 
         // 1 − t = least + (2 − least) u² removes the root at the threshold.
         let least = ((-0.5 * incoming.release(outgoing) - incoming.least_excess) / (p1 * p2)).max(0.0).min(2.0);
         point.inner.integrate([0.0.into(), 1.0.into()], |u, inner| {
+            let term = Term::read(point.parameters, inner);
             let opening = least + (2.0 - least) * u * u;
             let (pair, t) = (incoming.pair(opening, outgoing), 1.0 - opening);
             let rate = measure * 2.0 * (2.0 - least) * u * pair.velocity * term.cross_section(point.parameters, &pair);
-            let second_loss = term.functions(channel, term.counts[1], p2 * t, p2 * p2);
+            // With the rate as a factor, the first loss is made anew here, and takes no registers in the loop inside.
+            let first_loss = term.functions(channel, rate * term.counts[0], p1, p1 * p1);
+            let second_loss = term.functions(channel, rate * term.counts[1], p2 * t, p2 * p2);
             let loss: [Real; FUNCTIONS] = from_fn(|k| first_loss[k] + second_loss[k]);
             let alignment = match channel {
                 Channel::Shear => 1.5 * ((p1 + p2 * t) / pair.momentum.max(1e-150)).squared() - 0.5,
                 Channel::Bulk => 1.0.into(),
             };
-            inner.integrate([(-1.0).into(), 1.0.into()], |z, _| {
-                let (along, square) = pair.outgoing(z);
-                let gain = term.functions(channel, term.counts[2] * alignment, along, square);
-                let weight = Variable::new(rate);
+            inner.integrate([(-1.0).into(), 1.0.into()], |z, inner| {
+                let (term, (along, square)) = (Term::read(point.parameters, inner), pair.outgoing(z));
+                let weight = Variable::new(1.0);
                 when(!(three.statistics.equals(0.0) & four.statistics.equals(0.0)), || {
                     let k3 = square / ((square + three.mass.squared()).sqrt() + three.mass);
-                    weight.set(rate * three.enhancement(k3.max(1e-14)) * four.enhancement((available - k3).max(1e-14)));
+                    weight.set(three.enhancement(k3.max(1e-14)) * four.enhancement((available - k3).max(1e-14)));
                 });
                 let weight = weight.get();
+                let gain = term.functions(channel, rate * term.counts[2] * alignment, along, square);
                 (0..FUNCTIONS).map(|k| (weight * (loss[k] - gain[k])).into()).collect()
             })
         })

@@ -31,6 +31,7 @@ pub fn programs() -> Vec<kernel::Program> {
     programs.extend(direct::GAIN_POWERS.map(|powers| direct::gain_moments(powers).definition.record()));
     programs.extend([matching::respond().record(), sampling::draw().record()]);
     programs.extend([spectra::emitters().record(), spectra::sum().record(), spectra::audit().record()]);
+    programs.push(spectra::add_pairs().record());
     programs
 }
 

@@ -130,10 +130,8 @@ arguments! {
         inflow: Inflow,
         /// The lowest rapidity of a boost-invariant surface and the length of the range, which is 0 for other surfaces.
         rapidities: [Value<f64>; 2],
-        /// The event's random key.
-        key: Value<i64>,
-        /// The number of the launch's first candidate.
-        first: Value<i64>,
+        /// For each candidate, its random key, and where the table of the cells that it comes from starts.
+        candidates: Input<i64>,
         /// The length of a row.
         stride: Value<i64>,
         /// The [`Row`]s.
@@ -200,12 +198,13 @@ fn direction(flux: &Flux<Real>, [part, polar, azimuth]: [Real; 3]) -> ([Real; 3]
 /// Draws a candidate and decides on it. The item is the candidate.
 pub fn draw() -> Definition<Draw> {
     Definition::map("draw", |args: Draw| {
-        let bits: [Index; 8] = from_fn(|k| random_bits(args.key, 8 * (args.first + item(0)) + k as i64));
+        let [key, start] = args.candidates.record(item(0));
+        let bits: [Index; 8] = from_fn(|k| random_bits(key, (k as i64).into()));
         let [for_cell, for_slice, for_bin, for_verdict] = from_fn(|k| uniform(bits[k], 52));
         let [in_bin, in_slice, in_window, angles @ ..]: [Real; 6] =
             from_fn(|k| uniform(bits[4 + k / 2] >> (32 * (k as i64 % 2)), 32));
 
-        let number = args.fluxes.pick(0.into(), for_cell);
+        let number = start.cast::<f64>() + args.fluxes.pick(start, for_cell);
         let mut next = reader(args.fluxes.records, index(number), 7);
         let flux =
             Flux { isotropic: next(), forward: next(), axis: from_fn(|_| next()), inverse: next(), slices: next() };

@@ -51,8 +51,20 @@ arguments! {
         nodes: Value<i64>,
         /// Rows of p_x and p_y, and then for each node rows of E, p_z and the weight.
         momenta: Input<f64>,
-        /// For each chunk of the launch, a row for each of the [`SUMS`], to which it adds.
+        /// For each chunk of the launch, a row for each of the [`SUMS`].
         sums: Output<f64>,
+        /// Where the first of those rows starts.
+        start: Value<i64>,
+    }
+
+    /// The arguments of [`add_pairs`].
+    pub struct Pairs {
+        /// Lists of sums.
+        sums: Output<f64>,
+        /// Where the first list starts.
+        start: Value<i64>,
+        /// The distance from each list to the next.
+        distance: Value<i64>,
     }
 }
 
@@ -118,8 +130,16 @@ pub fn sum() -> Definition<Sum> {
                 sums.iter().zip(terms).for_each(|(sum, term)| sum.increase(term));
             });
         });
-        let place =
-            args.sums.window(item(1) * SUMS as i64 * args.stride + item(0), [(args.stride, 0..=SUMS as i64 - 1)]);
-        (0..).zip(sums).for_each(|(row, sum)| place.set([row], place.get([row]) + sum.get()));
+        let first = args.start + item(1) * SUMS as i64 * args.stride + item(0);
+        let place = args.sums.window(first, [(args.stride, 0..=SUMS as i64 - 1)]);
+        (0..).zip(sums).for_each(|(row, sum)| place.set([row], sum.get()));
+    })
+}
+
+/// Adds the second list of each pair to the first. The items are the place in a list and the pair.
+pub fn add_pairs() -> Definition<Pairs> {
+    Definition::map("add_pairs", |Pairs { sums, start, distance }: Pairs| {
+        let pair = sums.window(start + 2 * item(1) * distance + item(0), [(distance, 0..=1)]);
+        pair.set([0], pair.get([0]) + pair.get([1]));
     })
 }

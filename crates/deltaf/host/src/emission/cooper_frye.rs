@@ -4,15 +4,16 @@ use std::f64::consts::TAU;
 
 use deltaf_cpu::CATALOGUE;
 use deltaf_kernels::distribution::EMITTER_WORDS;
-use deltaf_kernels::spectra::{self, CHUNK, EachCell, SUMS, Sum};
-use device::Kernel;
+use deltaf_kernels::spectra::{self, CHUNK, EachCell, Pairs, SUMS, Sum};
+use device::{Buffer, Kernel};
 use job::Result;
 
 use super::Emission;
+use super::pairwise::{push, runs};
 use crate::HBAR_C;
 
-/// The chunks of cells in one launch.
-const CHUNKS: usize = 64;
+/// The chunks of cells in one launch: for each thread of a CPU, whose cache then holds their sums, and the most.
+const CHUNKS: [usize; 2] = [16, 256];
 
 /// The integral over the boosts of a cell ends where f has fallen by e to twice this power.
 const REACH: f64 = 10.0;
@@ -54,40 +55,57 @@ impl Emission<'_> {
         rows
     }
 
-    /// The spectrum of a hadron before decays. Each momentum is p_x and p_y in GeV, and the rapidity. A boost-invariant
-    /// cell is integrated over its boosts with this many `nodes`.
-    pub fn spectrum(&self, hadron: usize, momenta: &[[f64; 3]], nodes: usize) -> Result<Vec<Density>> {
-        let (device, species, cells) = (&self.medium.device, &self.species[hadron], self.surface.cells.len());
-        // The hottest cell sets the range of boosts. A typical one must not get fewer nodes for that.
-        let nodes = (nodes as f64 * (self.hottest / self.temperature).sqrt().clamp(1.0, 4.0)).round() as usize;
-        let nodes = if self.surface.boost_invariant { nodes } else { 1 };
-        // An odd number of cache lines keeps the rows from sharing places in the cache.
-        let stride = (momenta.len().div_ceil(8) | 1) * 8;
-        let rows = device.upload(&self.momentum_rows(species.mass, momenta, nodes, stride))?;
-        let mut emitters = device.zeros(cells.min(CHUNKS * CHUNK) * EMITTER_WORDS)?;
-        let mut sums = device.zeros(cells.div_ceil(CHUNK).min(CHUNKS) * SUMS * stride)?;
-        let (prepare, add) = (Kernel::new(&CATALOGUE, spectra::emitters()), Kernel::new(&CATALOGUE, spectra::sum()));
-        for first in (0..cells).step_by(CHUNKS * CHUNK) {
-            let count = (cells - first).min(CHUNKS * CHUNK);
-            device.launch(
-                &prepare,
-                count,
-                EachCell { source: self.source(hadron, first), results: emitters.writable() },
-            )?;
+    /// The [`SUMS`] rows of each of the longest runs of this rank's chunks. Nothing else leaves the device.
+    fn own_sums(&self, hadron: usize, momenta: &Buffer<f64>, points: usize, nodes: usize, stride: usize) -> Result<Vec<f64>> {
+        let (device, cells, length) = (&self.medium.device, self.surface.cells.len(), SUMS * stride);
+        let (chunks, mut stack) = (self.surface.chunks_of(self.surface.cluster.rank()), vec![]);
+        let most = if device.is_cpu() { (CHUNKS[0] * device.workers()).next_power_of_two().min(CHUNKS[1]) } else { CHUNKS[1] };
+        let mut emitters = device.zeros(cells.min(most * CHUNK) * EMITTER_WORDS)?;
+        let mut sums = device.zeros(chunks.len().min(most + 2 * chunks.len().max(1).ilog2() as usize) * length)?;
+        let (prepare, add, join) = (
+            Kernel::new(&CATALOGUE, spectra::emitters()),
+            Kernel::new(&CATALOGUE, spectra::sum()),
+            Kernel::new(&CATALOGUE, spectra::add_pairs()),
+        );
+        let join = |sums: &mut Buffer<f64>, slot: usize, apart: usize, pairs: usize| {
+            let (start, distance) = ((slot * length) as i64, (apart * length) as i64);
+            device.launch(&join, [length, pairs], Pairs { sums: sums.writable(), start, distance })
+        };
+        for run in runs(chunks.clone(), most) {
+            let (first, slot) = ((run.start - chunks.start) * CHUNK, stack.len());
+            let count = (cells - first).min(run.len() * CHUNK);
+            device.launch(&prepare, count, EachCell { source: self.source(hadron, first), results: emitters.writable() })?;
             let arguments = Sum {
                 source: self.source(hadron, first),
                 count: count as i64,
                 emitters: &emitters,
                 stride: stride as i64,
                 nodes: nodes as i64,
-                momenta: &rows,
+                momenta,
                 sums: sums.writable(),
+                start: (slot * length) as i64,
             };
-            device.launch(&add, [momenta.len(), count.div_ceil(CHUNK)], arguments)?;
+            device.launch(&add, [points, run.len()], arguments)?;
+            (0..run.len().ilog2()).try_for_each(|level| join(&mut sums, slot, 1 << level, run.len() >> (level + 1)))?;
+            (1..=push(&mut stack, run)).try_for_each(|below| join(&mut sums, slot - below, 1, 1))?;
         }
-        let (sums, factor) = (sums.read()?, species.degeneracy / (TAU * HBAR_C).powi(3));
+        Ok(sums.read_range(0..stack.len() * length)?.into())
+    }
+
+    /// The spectrum of a hadron before decays. Each momentum is p_x and p_y in GeV, and the rapidity. A boost-invariant
+    /// cell is integrated over its boosts with this many `nodes`.
+    pub fn spectrum(&self, hadron: usize, momenta: &[[f64; 3]], nodes: usize) -> Result<Vec<Density>> {
+        let (device, species) = (&self.medium.device, &self.species[hadron]);
+        // The hottest cell sets the range of boosts. A typical one must not get fewer nodes for that.
+        let nodes = (nodes as f64 * (self.hottest / self.temperature).sqrt().clamp(1.0, 4.0)).round() as usize;
+        let nodes = if self.surface.boost_invariant { nodes } else { 1 };
+        // An odd number of cache lines keeps the rows from sharing places in the cache.
+        let stride = (momenta.len().div_ceil(8) | 1) * 8;
+        let rows = device.upload(&self.momentum_rows(species.mass, momenta, nodes, stride))?;
+        let sums = self.surface.total(&self.own_sums(hadron, &rows, momenta.len(), nodes, stride)?, SUMS * stride);
+        let factor = species.degeneracy / (TAU * HBAR_C).powi(3);
         let density = |n: usize| {
-            let total = |row: usize| factor * sums[row * stride + n..].iter().step_by(SUMS * stride).sum::<f64>();
+            let total = |row: usize| factor * sums[row * stride + n];
             Density {
                 clipped: total(0),
                 unclipped: total(1),

@@ -16,7 +16,7 @@ use crate::surface::{Cell, Surface};
 pub(crate) struct Medium {
     pub device: Device,
     pub corrections: Corrections,
-    /// The state of each cell. Cells whose T and μ agree to seven digits share one.
+    /// The state of each cell. Cells of one part whose T and μ agree to seven digits share one.
     pub state_of: Vec<usize>,
     states: Buffer<f64>,
     hadrons: Buffer<f64>,
@@ -28,23 +28,19 @@ pub(crate) struct Medium {
 impl Surface {
     /// Refuses chemical potentials at which one of these species condenses.
     fn check_bosons(&self, species: &[Species]) -> Result<()> {
-        let reach = [0, 1, 2].map(|k| self.cells.iter().fold(0.0, |most, cell| cell.potentials[k].abs().max(most)));
+        let reach = [0, 1, 2].map(|k| self.most(|_, cell| cell.potentials[k].abs()));
         let most = |one: &Species| {
             one.chemical_potential + (0..3).map(|k| f64::from(one.charges[k].abs()) * reach[k]).sum::<f64>()
         };
-        for one in species.iter().filter(|one| one.statistics == Statistics::Bose && most(one) >= one.mass) {
-            let condenses = |potential: f64| potential >= one.mass && potential > 0.0;
-            if let Some(Cell { position, potentials, .. }) =
-                self.cells.iter().find(|cell| condenses(one.potential_at(cell.potentials)))
-            {
-                return Err(Error::input(format!(
-                    "{} condenses at {position:.3?} fm, where μ is {potentials:.4?} GeV",
-                    one.name
-                ))
-                .fix("set chemical_potentials = \"baryon\" in [surface]"));
-            }
-        }
-        Ok(())
+        let suspects: Vec<&Species> = species.iter().filter(|one| one.statistics == Statistics::Bose && most(one) >= one.mass).collect();
+        let check = |Cell { position, potentials, .. }: &Cell| {
+            let condenses = |one: &&&Species| one.potential_at(*potentials) >= one.mass.max(f64::MIN_POSITIVE);
+            suspects.iter().find(condenses).map_or(Ok(()), |one| {
+                Err(Error::input(format!("{} condenses at {position:.3?} fm, where μ is {potentials:.4?} GeV", one.name))
+                    .fix("set chemical_potentials = \"baryon\" in [surface]"))
+            })
+        };
+        job::agreed(&self.cluster, self.cells.iter().try_for_each(check))
     }
 }
 
@@ -57,7 +53,10 @@ impl Medium {
         table: Option<&ChiTable>,
     ) -> Result<Self> {
         let (mut numbers, mut distinct) = (HashMap::new(), vec![]);
-        let state_of = surface.cells.iter().map(|cell| {
+        let state_of = surface.cells.iter().enumerate().map(|(n, cell)| {
+            if n.is_multiple_of(surface.parts.span) {
+                numbers.clear();
+            }
             let key = ((cell.temperature as f32).to_bits(), cell.potentials.map(|mu| (mu as f32).to_bits()));
             *numbers.entry(key).or_insert_with(|| {
                 distinct.push(cell);

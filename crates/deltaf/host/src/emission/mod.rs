@@ -5,16 +5,18 @@
 //! | `table` | χ over the temperatures and chemical potentials of surfaces |
 //! | `medium` | the gas in the states of a surface, on a device |
 //! | `cooper_frye` | the sum over cells at given momenta |
+//! | `pairwise` | the order of that sum |
 
 mod cooper_frye;
 mod medium;
+mod pairwise;
 mod table;
 
 use std::array::from_fn;
 
 pub use cooper_frye::Density;
 use deltaf_cpu::CATALOGUE;
-use deltaf_kernels::distribution;
+use deltaf_kernels::distribution::{self, CELL_WORDS};
 pub use deltaf_kernels::distribution::Form;
 use deltaf_kernels::matching::Response;
 use deltaf_kernels::spectra::{self, EachCell, Source};
@@ -69,7 +71,7 @@ impl Corrections {
     }
 }
 
-/// n in fm⁻³, and e and P in GeV/fm³, of an ideal gas in each cell.
+/// n in fm⁻³, and e and P in GeV/fm³, of an ideal gas in each of this rank's cells.
 pub fn equilibrium(device: &Device, species: &[Species], surface: &Surface) -> Result<Vec<[f64; 3]>> {
     let medium = Medium::new(device, species, surface, Corrections::IDEAL, None)?;
     Ok(medium.equilibrium(surface, &medium.respond([0, species.len()])?))
@@ -90,12 +92,11 @@ pub fn equation_of_state(
 impl Surface {
     /// Gives the e and P of the built-in hadron gas to cells that lack their own, and says whether any did.
     pub fn assume_hadron_gas(&mut self, device: &Device) -> Result<bool> {
-        let lacks = self.cells.iter().any(|cell| cell.enthalpy().is_none());
+        let lacks = self.count_where(|_, cell| cell.enthalpy().is_none()) > 0;
         if lacks {
             let densities = equilibrium(device, &List::built_in().species, self)?;
             for (cell, [_, energy, pressure]) in self.cells.iter_mut().zip(densities) {
-                cell.energy_density.get_or_insert(energy);
-                cell.pressure.get_or_insert(pressure);
+                cell.assume([Some(energy), Some(pressure)]);
             }
         }
         Ok(lacks)
@@ -195,21 +196,24 @@ impl<'a> Emission<'a> {
         let responses = medium.respond([0, species.len()])?;
         let enthalpy_ratio =
             enthalpy_ratio(surface, &medium.equilibrium(surface, &responses), corrections.is_viscous())?;
-        let (mut words, mut all, mut limited, mut hottest) = (vec![], vec![], vec![], 0.0);
-        for (cell, &state) in surface.cells.iter().zip(&medium.state_of) {
-            if corrections.bulk != Form::Ideal && cell.bulk != 0.0 && !responses[state].bulk[4].is_normal() {
-                return Err(Error::input(format!(
-                    "the gas cannot carry a bulk pressure at T = {} GeV",
-                    cell.temperature
-                ))
-                .fix("a massless gas has none; set bulk = \"none\" in [correction]"));
+        let cells = || surface.cells.iter().zip(&medium.state_of);
+        let unfit = cells().find(|&(cell, &state)| cell.bulk != 0.0 && !responses[state].bulk[4].is_normal());
+        let refusal = unfit.filter(|_| corrections.bulk != Form::Ideal).map(|(cell, _)| {
+            Error::input(format!("the gas cannot carry a bulk pressure at T = {} GeV", cell.temperature))
+                .fix("a massless gas has none; set bulk = \"none\" in [correction]")
+        });
+        job::agreed(&surface.cluster, refusal.map_or(Ok(()), Err))?;
+        let count = surface.cells.len();
+        let (mut records, mut all, mut limited) = (device.zeros(count * CELL_WORDS)?, Vec::with_capacity(count), vec![]);
+        records.fill(count * CELL_WORDS, |words| {
+            for ((cell, &state), words) in cells().zip(words.chunks_mut(CELL_WORDS)) {
+                let (record, stretches, is_limited) = matched(cell, state, &responses[state], corrections);
+                words.iter_mut().zip(record.words()).for_each(|(place, word)| *place = word);
+                all.push((stretches, record.bulk));
+                limited.push(is_limited);
             }
-            let (record, stretches, is_limited) = matched(cell, state, &responses[state], corrections);
-            words.extend(record.words());
-            all.push((stretches, record.bulk));
-            limited.push(is_limited);
-            hottest = stretches.into_iter().map(|stretch| stretch * cell.temperature).fold(hottest, f64::max);
-        }
+        })?;
+        let hottest = surface.most(|n, cell| cell.temperature * all[n].0.into_iter().fold(0.0, f64::max));
         let temperature = surface.temperature();
         Ok(Self {
             enthalpy_ratio,
@@ -218,7 +222,7 @@ impl<'a> Emission<'a> {
             surface,
             species,
             table,
-            cells: device.upload(&words)?,
+            cells: records,
             medium,
             matched: all,
             limited,
@@ -232,7 +236,7 @@ impl<'a> Emission<'a> {
     /// Σ n u·dΣ of a hadron without corrections or decays. It is dN/dy on a boost-invariant surface, and else N.
     pub fn ideal_yield(&self, hadron: usize) -> Result<f64> {
         let densities = self.medium.equilibrium(self.surface, &self.medium.respond([hadron, hadron + 1])?);
-        Ok(self.surface.cells.iter().zip(densities).map(|(cell, [density, ..])| cell.volume() * density).sum())
+        Ok(self.surface.sum(|n, cell| cell.volume() * densities[n][0]))
     }
 
     /// The number of cells in which δf exceeds f for the lightest hadron at momenta up to 5 T, or whose rescaling was cut down.
@@ -242,15 +246,16 @@ impl<'a> Emission<'a> {
         let mut sizes = device.zeros(count)?;
         let arguments = EachCell { source: self.source(lightest.unwrap_or(0), 0), results: sizes.writable() };
         device.launch(&Kernel::new(&CATALOGUE, spectra::audit()), count, arguments)?;
-        Ok(sizes.read()?.iter().zip(&self.limited).filter(|&(&size, &limited)| size > 1.0 || limited).count())
+        let sizes = sizes.read()?;
+        Ok(self.surface.count_where(|n, _| sizes[n] > 1.0 || self.limited[n]))
     }
 
     /// For each hadron, the first whose distribution is the same but for the degeneracy.
     pub(crate) fn representatives(&self) -> Vec<usize> {
         let flows = |cell: &Cell| self.medium.corrections.diffusion && cell.current != [0.0; 3];
         let tilts = |(_, bulk): &(_, [f64; 5])| bulk[..3].iter().any(|factor| factor.abs() > 1e-10 * bulk[4].abs());
-        let charges_matter = self.surface.cells.iter().any(|cell| cell.potentials != [0.0; 3] || flows(cell))
-            || self.matched.iter().any(tilts);
+        let is_charged = |n: usize, cell: &Cell| cell.potentials != [0.0; 3] || flows(cell) || tilts(&self.matched[n]);
+        let charges_matter = self.surface.count_where(is_charged) > 0;
         let are_alike = |i: usize, j: usize| {
             let (a, b) = (&self.species[i], &self.species[j]);
             (a.mass, a.statistics, a.chemical_potential) == (b.mass, b.statistics, b.chemical_potential)

@@ -3,11 +3,13 @@
 //! Cells fill a thin region of the four-dimensional space of states. χ is solved for at a few of their own states, each
 //! where the interpolation so far is least certain, until it has foretold two in a row well enough. The interpolation
 //! is in Newton's form with the kernel exp(x·y), which acts as a polynomial whose degree grows as needed.
+//! The order of the states does not depend on χ, so ranks solve for the next ones at the same time.
 
 use std::array::from_fn;
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
+use cluster::Cluster;
 use deltaf_kernels::distribution::{ARGUMENT, OFFSET, TERMS};
 use device::Device;
 use faer::Mat;
@@ -16,7 +18,9 @@ use job::Result;
 
 use crate::HBAR_C;
 use crate::gas::{Gas, Statistics};
+use crate::journal::Journal;
 use crate::kinetic::{Channel, Solver};
+use crate::ranks::own_results;
 use crate::surface::{Cell, Surface};
 
 /// About how much χ changes with ln T and with each μ/T. Tuned on hadron gases.
@@ -60,17 +64,35 @@ impl States {
     /// Those of one surface.
     pub fn of(surface: &Surface) -> Self {
         let mut states = Self::default();
-        states.add(surface);
-        states
+        states.add_cells(surface);
+        states.joined(&surface.cluster, [Self::mean_of(surface)])
     }
 
-    /// Adds those of a surface.
-    pub fn add(&mut self, surface: &Surface) {
-        for state in surface.cells.iter().map(state) {
-            self.distinct.entry(coordinates(state).map(|x| (x / RESOLUTION).round() as i64)).or_insert(state);
+    pub(crate) fn mean_of(surface: &Surface) -> State {
+        from_fn(|k| surface.mean(|_, cell| state(cell)[k]))
+    }
+
+    /// Of states that count as one, the least is kept, whatever their order.
+    fn add(&mut self, state: State) {
+        let kept = self.distinct.entry(coordinates(state).map(|x| (x / RESOLUTION).round() as i64)).or_insert(state);
+        if state.map(f64::to_bits) < kept.map(f64::to_bits) {
+            *kept = state;
         }
-        (self.sums, self.surfaces) =
-            (from_fn(|k| self.sums[k] + surface.mean(|_, cell| state(cell)[k])), self.surfaces + 1);
+    }
+
+    /// Adds those of this rank's cells.
+    pub(crate) fn add_cells(&mut self, surface: &Surface) {
+        surface.cells.iter().for_each(|cell| self.add(state(cell)));
+    }
+
+    /// Those of all ranks, given the mean of each surface.
+    pub(crate) fn joined(mut self, cluster: &Cluster, means: impl IntoIterator<Item = State>) -> Self {
+        let all = cluster.gather_lists(&self.distinct.values().copied().collect::<Vec<_>>());
+        all.into_iter().flatten().for_each(|state| self.add(state));
+        for mean in means {
+            (self.sums, self.surfaces) = (from_fn(|k| self.sums[k] + mean[k]), self.surfaces + 1);
+        }
+        self
     }
 
     /// The mean T and the three mean chemical potentials, in GeV.
@@ -146,6 +168,9 @@ fn sizes(gas: &Gas, state @ [temperature, ..]: State, series: &Series) -> [f64; 
 
 /// A state at which χ has been solved for.
 struct Node {
+    state: State,
+    /// The largest uncertainty that it leaves.
+    left: f64,
     place: [f64; 4],
     /// The Newton functions there: those of the earlier nodes, and its own.
     functions: Vec<f64>,
@@ -166,36 +191,64 @@ pub struct ChiTable {
 impl ChiTable {
     /// Solves for χ in the shear channel and in the bulk channel, if each is wanted.
     pub fn new(device: &Device, gas: &Gas, states: &States, channels: [bool; 2], tolerance: f64) -> Result<Self> {
+        Self::shared(device, gas, states, channels, tolerance, &Cluster::single(), &mut Journal::default())
+    }
+
+    /// The same on several ranks, with a step of the journal for each state.
+    pub(crate) fn shared(
+        device: &Device,
+        gas: &Gas,
+        states: &States,
+        channels: [bool; 2],
+        tolerance: f64,
+        cluster: &Cluster,
+        journal: &mut Journal,
+    ) -> Result<Self> {
         let level = [5e-3, 1e-4, 1e-5].iter().filter(|&&least| tolerance < least).count();
         let mut table = Self { error: 0.0, channels, centre: states.mean(), nodes: vec![] };
         let warmed = states.distinct.values().map(|&state| table.warmed(state));
-        let mut candidates: Vec<(State, Vec<f64>)> =
-            std::iter::once(table.centre).chain(warmed).map(|state| (state, vec![])).collect();
-        let (mut next, mut foretold) = (0, 0);
-        loop {
-            let (state, mut functions) = candidates.swap_remove(next);
-            let (place, mut series) = (table.place(state), solve(device, gas, state, channels, level)?);
+        let mut candidates: Vec<(State, Vec<f64>)> = warmed.chain([table.centre]).map(|state| (state, vec![])).collect();
+        let (mut foretold, mut ahead, enough) = (0, Series::new(), (0.01 * tolerance).max(1e-7));
+        for n in 0..MOST_NODES {
+            while table.nodes.len() < MOST_NODES.min(n + cluster.size()) && table.nodes.last().is_none_or(|node| node.left > enough) {
+                table.choose(&mut candidates);
+            }
+            let mut series = journal.step(|_| {
+                if ahead.is_empty() {
+                    let own = own_results(cluster, &table.nodes[n..], |node| solve(device, gas, node.state, channels, level))?;
+                    ahead = cluster.gather_lists(&own).concat();
+                }
+                Ok(ahead.drain(..gas.species().len()).collect())
+            })?;
+            let Node { state, left, ref functions, .. } = table.nodes[n];
             let whole = sizes(gas, state, &series);
-            let own = table.uncertainty(state, &functions);
-            for (node, weight) in table.nodes.iter().zip(&functions) {
+            for (node, weight) in table.nodes[..n].iter().zip(functions) {
                 let terms = series.as_flattened_mut().as_flattened_mut().iter_mut();
                 terms.zip(node.series.as_flattened().as_flattened()).for_each(|(term, known)| *term -= weight * known);
             }
-            table.error =
-                sizes(gas, state, &series).iter().zip(whole).map(|(missed, whole)| missed / whole).fold(0.0, f64::max);
-            series.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|term| *term /= own);
-            functions.push(own);
-            table.nodes.push(Node { place, functions, series });
-
-            candidates.iter_mut().for_each(|(state, functions)| table.extend(*state, functions));
-            let uncertainties = candidates.iter().map(|(state, functions)| table.uncertainty(*state, functions));
-            let worst = uncertainties.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0));
-            foretold = if table.error < tolerance { foretold + 1 } else { 0 };
-            match worst {
-                _ if foretold == 2 || table.nodes.len() == MOST_NODES => return Ok(table),
-                Some((uncertainty, n)) if uncertainty > (0.01 * tolerance).max(1e-7) => next = n,
-                _ => return Ok(Self { error: worst.map_or(0.0, |worst| worst.0), ..table }),
+            let error = sizes(gas, state, &series).iter().zip(whole).map(|(missed, whole)| missed / whole).fold(0.0, f64::max);
+            series.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|term| *term /= functions[n]);
+            foretold = if error < tolerance { foretold + 1 } else { 0 };
+            (table.nodes[n].series, table.error) = (series, if foretold == 2 || left > enough { error } else { left });
+            if foretold == 2 || left <= enough {
+                table.nodes.truncate(n + 1);
+                break;
             }
+        }
+        Ok(table)
+    }
+
+    /// Makes a node of the last candidate, and puts the least certain one in its place. Each has its Newton functions.
+    fn choose(&mut self, candidates: &mut Vec<(State, Vec<f64>)>) {
+        let (state, mut functions) = candidates.pop().expect("a candidate is uncertain");
+        functions.push(self.uncertainty(state, &functions));
+        self.nodes.push(Node { state, left: 0.0, place: self.place(state), functions, series: vec![] });
+        candidates.iter_mut().for_each(|(state, functions)| self.extend(*state, functions));
+        let uncertainties = candidates.iter().map(|(state, functions)| self.uncertainty(*state, functions));
+        if let Some((worst, n)) = uncertainties.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            let last = [candidates.len() - 1, self.nodes.len() - 1];
+            candidates.swap(n, last[0]);
+            self.nodes[last[1]].left = worst;
         }
     }
 

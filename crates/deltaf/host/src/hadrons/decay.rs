@@ -1,5 +1,6 @@
 //! The kinematics of decays. They are isotropic, fill phase space evenly, and happen where the parent is.
 
+use bytemuck::{Pod, Zeroable};
 use job::random::Stream;
 
 use super::{Decay, List, PHOTON};
@@ -8,7 +9,8 @@ use super::{Decay, List, PHOTON};
 const MOST: usize = 5;
 
 /// A hadron or a photon, in Cartesian coordinates of the lab.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Particle {
     /// Its number in the list. A photon has the number after the last hadron's.
     pub species: usize,
@@ -123,6 +125,15 @@ impl List {
         }
         take(Particle { species: decay.daughters[0], mass: masses[0], momentum: rest, ..*parent });
         true
+    }
+
+    /// About how many particles each hadron ends as.
+    pub(crate) fn multiplicities(&self) -> Vec<f64> {
+        let once_more = |counts: Vec<f64>, _| {
+            let of_decay = |decay: &Decay| decay.branching * decay.daughters.iter().map(|&n| counts.get(n).unwrap_or(&1.0)).sum::<f64>();
+            self.decays.iter().map(|decays| decays.iter().map(of_decay).sum::<f64>().max(1.0)).collect()
+        };
+        (0..5).fold(vec![], once_more)
     }
 
     /// Replaces every unstable particle by what it ends as.

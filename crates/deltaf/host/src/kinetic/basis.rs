@@ -47,6 +47,17 @@ impl Basis {
         })
     }
 
+    /// The factor of xᵏ in qₖ.
+    pub fn leading(&self, k: usize) -> f64 {
+        self.recurrence[1..=k].iter().fold(self.recurrence[0][1], |product, [u, ..]| product * u)
+    }
+
+    /// The recurrence of the polynomials over their leading factors, for a k above 0.
+    pub fn monic_step(&self, k: usize) -> [f64; 2] {
+        let [u, v, w] = self.recurrence[k];
+        [v / u, if k > 1 { w / (u * self.recurrence[k - 1][0]) } else { 0.0 }]
+    }
+
     /// ∫ F bₖ `function` for every k, without the density factor.
     pub fn overlaps(&self, component: &Component, function: impl Fn(&Sample) -> f64) -> [f64; MOST_FUNCTIONS] {
         let mut sums = [0.0; MOST_FUNCTIONS];

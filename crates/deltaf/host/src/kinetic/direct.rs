@@ -65,7 +65,7 @@ impl Part<'_> {
         let term = Term {
             particles: self.particles.map(|i| mixture.components[i].species),
             column: mixture.components[self.column].species,
-            recurrence: std::array::from_fn(|k| bases[self.column].recurrence[k]),
+            recurrence: std::array::from_fn(|k| bases[self.column].monic_step(k + 1)),
             counts: [one, two, three + four],
             reversed: f64::from(self.reversed),
             smooth: [sigma.constant + knots.first().map_or(0.0, |knot| knot[1]), sigma.over_s],
@@ -109,11 +109,11 @@ pub(super) fn assemble(
     let function = Function::printed(&CATALOGUE, direct::column(channel));
     let [mut values, mut errors] = [0, 1].map(|_| Mat::zeros(count * FUNCTIONS, count * FUNCTIONS));
     for part in &parts {
-        let (row, factor) = (part.particles[0], part.factor(mixture));
+        let (row, density) = (part.particles[0], part.factor(mixture));
+        let factor = |n: usize| density * bases[part.column].leading(n / FUNCTIONS);
         let place = |n: usize| (n % FUNCTIONS * count + row, n / FUNCTIONS * count + part.column);
         let sharing = parts.iter().filter(|other| (other.particles[0], other.column) == (row, part.column)).count();
-        let absolute =
-            (0..FUNCTIONS * FUNCTIONS).map(place).map(|(a, b)| allowed(a, b) / (factor * sharing as f64)).collect();
+        let absolute = (0..FUNCTIONS * FUNCTIONS).map(|n| allowed(place(n).0, place(n).1) / (factor(n) * sharing as f64)).collect();
         let options = Options { relative: 0.0, absolute, points: RULE, most_points: MOST_POINTS, ..Options::default() };
         let mut evaluator = function.on(&mixture.device, &part.parameters(mixture, bases), RULE).map_err(failure)?;
         let first_functions = |point: &[f64], functions: &mut [f64]| {
@@ -129,8 +129,8 @@ pub(super) fn assemble(
         for (n, (a, b)) in (0..FUNCTIONS * FUNCTIONS).map(place).enumerate() {
             for (matrix, entries) in [(&mut values, &integral.values), (&mut errors, &integral.errors)] {
                 // Both halves of the matrix are integrated, and their mean is taken.
-                matrix[(a, b)] += 0.5 * factor * entries[n];
-                matrix[(b, a)] += 0.5 * factor * entries[n];
+                matrix[(a, b)] += 0.5 * factor(n) * entries[n];
+                matrix[(b, a)] += 0.5 * factor(n) * entries[n];
             }
         }
     }

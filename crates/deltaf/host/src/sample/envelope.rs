@@ -1,7 +1,7 @@
 //! A bound on the Cooper-Frye integrand that is a product of factors, each of which can be drawn from at once.
 //!
 //! Cells with nearly the same T and μ form a class, and share one table of species. Species with nearly the same m/T
-//! share one table of kinetic energies.
+//! share one table of kinetic energies. Each part of the surface has its own table of cells.
 
 use std::collections::HashMap;
 use std::f64::consts::PI;
@@ -126,11 +126,16 @@ pub(super) struct Envelope {
     pub fluxes: Choice,
     pub slices: Choice,
     pub bins: Choice,
-    /// The mean number of candidates, per unit of rapidity if the surface is boost invariant.
-    pub candidates: f64,
+    /// The mean number of candidates from each of this rank's parts, per unit of rapidity if the surface is boost
+    /// invariant.
+    pub candidates: Vec<f64>,
 }
 
-/// The class of each cell, and the bounds of each class.
+fn widen(bounds: &mut Bounds, others: impl IntoIterator<Item = [f64; 2]>) {
+    bounds.iter_mut().zip(others).for_each(|(own, [low, high])| *own = [own[0].min(low), own[1].max(high)]);
+}
+
+/// The class of each of this rank's cells, and the bounds of those classes over all ranks.
 fn classes(emission: &Emission) -> (Vec<usize>, Vec<Bounds>) {
     let (mut numbers, mut classes) = (HashMap::new(), Vec::<Bounds>::new());
     let rescales = f64::from(emission.medium.corrections.bulk == Form::Rescaling);
@@ -147,13 +152,15 @@ fn classes(emission: &Emission) -> (Vec<usize>, Vec<Bounds>) {
             .into_iter()
             .chain(potentials)
             .chain((0..3).map(|k| potentials[k] + rescales * bulk[k]));
-        classes[number]
-            .iter_mut()
-            .zip(values)
-            .for_each(|(bounds, value)| *bounds = [bounds[0].min(value), bounds[1].max(value)]);
+        widen(&mut classes[number], values.map(|value| [value; 2]));
         number
     });
-    (class_of.collect(), classes)
+    let class_of = class_of.collect();
+    let own: Vec<_> = numbers.iter().map(|(&key, &number)| (key, classes[number])).collect();
+    for (key, bounds) in emission.surface.cluster.gather(own).into_iter().flatten() {
+        numbers.get(&key).into_iter().for_each(|&number| widen(&mut classes[number], bounds));
+    }
+    (class_of, classes)
 }
 
 impl Envelope {
@@ -168,7 +175,7 @@ impl Envelope {
             .collect();
         let (class_of, classes) = classes(emission);
         let (mut slices, mut energies, mut totals) = (Tables::default(), Energies::default(), vec![]);
-        for [coldness, potentials @ ..] in classes {
+        let add_class = |[coldness, potentials @ ..]: Bounds| {
             let mut weights = vec![];
             for &(hadron, (masses, sharpness, peak, share), rung) in &ranges {
                 let species = &emission.species[hadron];
@@ -190,7 +197,9 @@ impl Envelope {
                 weights.push(species.degeneracy * share * height * integral);
             }
             totals.push(slices.add(&weights));
-        }
+            Ok(())
+        };
+        job::agreed(&emission.surface.cluster, classes.into_iter().try_for_each(add_class))?;
 
         // A clipped δf at most doubles f.
         let is_linear = |form: Form| !matches!(form, Form::Ideal | Form::Rescaling);
@@ -213,7 +222,9 @@ impl Envelope {
                 (cell.temperature / HBAR_C).powi(3) / (2.0 * PI * PI) * (isotropic + 0.25 * forward) * scale * total,
             );
         }
-        let (_, candidates) = fluxes.add(&weights);
+        let span = emission.surface.parts.span;
+        weights.resize(weights.len().next_multiple_of(span), 0.0);
+        let candidates = weights.chunks(span).map(|part| fluxes.add(part).1).collect();
         Ok(Self {
             fluxes: fluxes.upload(device)?,
             slices: slices.upload(device)?,

@@ -8,7 +8,8 @@ use deltaf_kernels::sampling::{self, INFLOW_DIRECTIONS, INFLOW_MOMENTA};
 use device::{Buffer, Host};
 use job::Result;
 
-use crate::emission::Emission;
+use crate::emission::{Density, Emission};
+use crate::journal::Journal;
 use crate::surface::Cell;
 
 /// The step between rapidities.
@@ -58,13 +59,12 @@ fn ladder(emission: &Emission, temperature: f64) -> Vec<usize> {
 
 impl Inflow {
     /// The table between two rapidities. It is empty if it is not `wanted`, or if no cell has inflow.
-    pub fn new(emission: &Emission, [low, high]: [f64; 2], wanted: bool) -> Result<Self> {
+    pub fn new(emission: &Emission, [low, high]: [f64; 2], wanted: bool, journal: &mut Journal) -> Result<Self> {
         let (surface, temperature) = (emission.surface, emission.temperature);
-        let has_inflow = |&Cell { normal: [time, x, y, z], .. }: &Cell| time < (x * x + y * y + z * z).sqrt();
-        let rungs = if wanted && surface.cells.iter().any(has_inflow) { ladder(emission, temperature) } else { vec![] };
-        let rapidities = || surface.cells.iter().map(|cell| (cell.frame[0][3] / cell.frame[0][0]).atanh());
-        let first = (rapidities().fold(f64::INFINITY, f64::min) - MARGIN).max(low);
-        let last = (rapidities().fold(f64::NEG_INFINITY, f64::max) + MARGIN).min(high);
+        let has_inflow = |_, &Cell { normal: [time, x, y, z], .. }: &Cell| time < (x * x + y * y + z * z).sqrt();
+        let rungs = if wanted && surface.count_where(has_inflow) > 0 { ladder(emission, temperature) } else { vec![] };
+        let reach = |sign: f64| surface.most(|_, cell| sign * cell.frame[0][3] / cell.frame[0][0]).atanh() + MARGIN;
+        let (first, last) = ((-reach(-1.0)).max(low), reach(1.0).min(high));
         let count = if surface.boost_invariant { 1 } else { ((last - first) / STEP).ceil() as usize + 1 };
 
         let direction = |k: usize| {
@@ -83,12 +83,8 @@ impl Inflow {
                 [pt * x, pt * y, first + STEP * (ring / INFLOW_MOMENTA) as f64]
             };
             let points: Vec<[f64; 3]> = (0..count * INFLOW_MOMENTA * INFLOW_DIRECTIONS).map(point).collect();
-            let densities = emission.spectrum(hadron, &points, BOOSTS)?;
-            ratios.extend(
-                densities
-                    .iter()
-                    .map(|one| if one.outflow > 0.0 { (one.clipped / one.outflow).clamp(0.0, 1.0) } else { 1.0 }),
-            );
+            let ratio = |one: &Density| if one.outflow > 0.0 { (one.clipped / one.outflow).clamp(0.0, 1.0) } else { 1.0 };
+            ratios.extend(journal.step(|_| Ok(emission.spectrum(hadron, &points, BOOSTS)?.iter().map(ratio).collect()))?);
         }
         Ok(Self {
             ratios: emission.medium.device.upload(&ratios)?,

@@ -3,13 +3,16 @@
 //! Numbers fluctuate as in the grand-canonical ensemble. A probability cannot be negative, so δf is always clipped:
 //! events follow the spectra of [`Rule::Clipped`](crate::spectra::Rule).
 //!
+//! Each rank draws the hadrons of its own cells for every event. They then meet on the rank that has the event, and decay.
+//!
 //! | Module | Holds |
 //! |---|---|
 //! | `envelope` | the bound from which candidates are drawn |
 //! | `inflow` | what is taken away for hadrons that fly into the fluid |
-//! | `output` | files of events |
+//! | `output`, `formats` | files of events |
 
 mod envelope;
+mod formats;
 mod inflow;
 mod output;
 
@@ -23,11 +26,18 @@ use envelope::Envelope;
 use inflow::Inflow;
 use job::random::Stream;
 use job::{Error, Result};
-pub use output::{Format, Totals};
+pub use formats::Format;
+pub use output::Totals;
+pub(crate) use output::{Batch, Written};
+use rand_core::{RngCore, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rayon::prelude::*;
 use rand_distr::{Distribution, Poisson};
 
 use crate::emission::Emission;
 use crate::hadrons::{List, Particle};
+use crate::journal::Journal;
+use crate::surface::Surface;
 
 /// The candidates of one launch on a CPU, whose rows then stay in its cache, and on a GPU.
 const LAUNCH: [usize; 2] = [1016, 1 << 20];
@@ -71,21 +81,12 @@ pub struct Event {
     pub clipped: usize,
 }
 
-/// Gives `rand_distr` the numbers of a stream.
-struct Bits<'a>(&'a mut Stream);
-
-impl rand_core::RngCore for Bits<'_> {
-    fn next_u32(&mut self) -> u32 {
-        (self.0.uniform() * 2_f64.powi(32)) as u32
-    }
-
-    fn next_u64(&mut self) -> u64 {
-        rand_core::impls::next_u64_via_u32(self)
-    }
-
-    fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        rand_core::impls::fill_bytes_via_next(self, bytes);
-    }
+/// What a thread draws with.
+struct Scratch {
+    /// The records of [`Draw::candidates`] for a whole event, and for one launch.
+    candidates: Vec<[i64; 2]>,
+    launched: Buffer<i64>,
+    rows: Buffer<f64>,
 }
 
 /// Draws events. Each depends only on the seed, the surface's number and its own.
@@ -100,12 +101,20 @@ pub struct Sampler<'a> {
     boosts: [f64; 2],
     /// The mean number of candidates in an event.
     candidates: f64,
+    /// Their law in each of this rank's parts that has any, with its number among all parts and its first cell.
+    parts: Vec<(Poisson<f64>, u64, i64)>,
     positions: Vec<[f64; 4]>,
 }
 
 impl<'a> Sampler<'a> {
     /// `list` has the species of the emission, with their widths and decays.
     pub fn new(emission: &'a Emission<'a>, list: &'a List, options: Options) -> Result<Self> {
+        Self::with(emission, list, options, &mut Journal::default())
+    }
+
+    /// The same, with a step of the journal for each sum over the cells.
+    pub(crate) fn with(emission: &'a Emission<'a>, list: &'a List, options: Options, journal: &mut Journal) -> Result<Self> {
+        let Surface { cluster, parts, .. } = emission.surface;
         let margin = if options.decays { DECAY_MARGIN } else { 0.0 };
         let boosts = match (emission.surface.boost_invariant, options.rapidities) {
             (false, _) => [0.0; 2],
@@ -113,9 +122,10 @@ impl<'a> Sampler<'a> {
             _ => return Err(Error::input("a boost-invariant surface needs a window of rapidity")),
         };
         let [low, high] = options.rapidities.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
-        let inflow = Inflow::new(emission, [low - margin, high + margin], !options.ignore_inflow)?;
+        let inflow = Inflow::new(emission, [low - margin, high + margin], !options.ignore_inflow, journal)?;
         let envelope = Envelope::new(emission, list, options.widths, &inflow)?;
-        let candidates = envelope.candidates * if emission.surface.boost_invariant { boosts[1] } else { 1.0 };
+        let length = if emission.surface.boost_invariant { boosts[1] } else { 1.0 };
+        let candidates = length * cluster.gather_lists(&envelope.candidates).iter().flatten().sum::<f64>();
         if candidates.is_nan() || candidates > MOST_CANDIDATES {
             return Err(Error::input(format!("an event would have about {:.0e} hadrons", candidates / 3.0))
                 .fix("check the surface's format and units"));
@@ -124,10 +134,14 @@ impl<'a> Sampler<'a> {
             Kernel::new(&CATALOGUE, sampling::draw()),
             emission.surface.cells.iter().map(|cell| cell.position).collect(),
         );
-        Ok(Self { emission, list, options, envelope, inflow, kernel, boosts, candidates, positions })
+        let first = cluster.share(cluster.rank(), parts.count).start;
+        let law = |(n, mean): (usize, &f64)| Some((Poisson::new(length * mean).ok()?, (first + n) as u64, (n * parts.span) as i64));
+        let parts = envelope.candidates.iter().enumerate().filter_map(law).collect();
+        Ok(Self { emission, list, options, envelope, inflow, kernel, boosts, candidates, parts, positions })
     }
 
-    /// The events with these numbers, which are below 2⁴⁰.
+    /// The events with these numbers, which are below 2⁴⁰. Where ranks share the surface, each gets its
+    /// [share](cluster::Cluster::share) of them, and the others empty.
     pub fn events(&self, numbers: Range<u64>) -> Result<Vec<Event>> {
         let mut events: Vec<Event> = numbers.clone().map(|_| Event::default()).collect();
         self.refill(&mut events, numbers.start).map(|()| events)
@@ -135,29 +149,70 @@ impl<'a> Sampler<'a> {
 
     /// Replaces `events` by those from number `first` on. Using their memory again spares the time for fresh pages.
     pub fn refill(&self, events: &mut [Event], first: u64) -> Result<()> {
-        let device = &self.emission.medium.device;
-        let mut rows: Vec<Buffer<f64>> =
-            (0..device.workers()).map(|_| device.zeros(0)).collect::<device::Result<_>>()?;
-        let (events, failure): (Vec<Mutex<&mut Event>>, _) =
-            (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
-        device.for_each_task(events.len(), &mut rows, |device, rows, n| {
-            let mut event = events[n].lock().expect("only this task has the event");
-            self.draw(device, rows, first + n as u64, &mut event).unwrap_or_else(|error| _ = failure.set(error));
+        let (device, cluster) = (&self.emission.medium.device, &self.emission.surface.cluster);
+        let scratch = |_| Ok(Scratch { candidates: vec![], launched: device.zeros(0)?, rows: device.zeros(0)? });
+        let mut scratch: Vec<Scratch> = (0..device.workers()).map(scratch).collect::<device::Result<_>>()?;
+        let (places, failure): (Vec<Mutex<&mut Event>>, _) = (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
+        device.for_each_task(places.len(), &mut scratch, |device, scratch, n| {
+            let (mut event, number) = (places[n].lock().expect("only this task has the event"), first + n as u64);
+            match self.draw(device, scratch, number, &mut event) {
+                Err(error) => _ = failure.set(error),
+                // An event that is whole decays while it is in the cache.
+                Ok(()) if cluster.size() == 1 => self.finish(number, &mut event),
+                Ok(()) => {}
+            }
             Ok(())
         })?;
-        failure.into_inner().map_or(Ok(()), Err)
+        failure.into_inner().map_or(Ok(()), Err)?;
+        if cluster.size() > 1 {
+            let share = self.bring_together(events);
+            events[share.clone()].par_iter_mut().zip(share).for_each(|(event, n)| self.finish(first + n as u64, event));
+        }
+        Ok(())
     }
 
-    fn draw(&self, device: &Device, rows: &mut Buffer<f64>, number: u64, event: &mut Event) -> Result<()> {
-        let Options { seed, surface, rapidities, widths, decays, .. } = self.options;
-        let mut random = Stream::new(seed, surface << EVENT_BITS | number);
-        let key = rand_core::RngCore::next_u64(&mut Bits(&mut random)) as i64;
-        let count = Poisson::new(self.candidates).map_or(0, |poisson| poisson.sample(&mut Bits(&mut random)) as usize);
-        let stride = LAUNCH[usize::from(!device.is_cpu())].min(count.max(1).next_multiple_of(8));
+    /// Moves what each rank has drawn to the rank that has the event, and returns this one's share.
+    fn bring_together(&self, events: &mut [Event]) -> Range<usize> {
+        let (cluster, count) = (&self.emission.surface.cluster, events.len());
+        let (mut sizes, mut lists) = (vec![vec![]; cluster.size()], vec![vec![]; cluster.size()]);
+        for (n, event) in events.iter_mut().enumerate() {
+            let owner = cluster.owner(n, count).0;
+            sizes[owner].push([event.particles.len(), std::mem::take(&mut event.clipped)]);
+            lists[owner].append(&mut event.particles);
+        }
+        let share = cluster.share(cluster.rank(), count);
+        for (sizes, list) in cluster.all_to_all(sizes).into_iter().zip(cluster.all_to_all(lists)) {
+            let mut list = list.iter();
+            for (event, [size, clipped]) in events[share.clone()].iter_mut().zip(sizes) {
+                event.particles.extend(list.by_ref().take(size));
+                event.clipped += clipped;
+            }
+        }
+        share
+    }
+
+    /// An event's key for its candidates, and the random numbers for its decays.
+    fn random(&self, number: u64) -> (u64, Stream) {
+        let mut stream = Stream::new(self.options.seed, self.options.surface << EVENT_BITS | number);
+        let [high, low] = [(); 2].map(|()| (stream.uniform() * 2_f64.powi(32)) as u64);
+        (high << 32 | low, stream)
+    }
+
+    /// Draws the hadrons that this rank's cells give to an event.
+    fn draw(&self, device: &Device, scratch: &mut Scratch, number: u64, event: &mut Event) -> Result<()> {
+        let (Scratch { candidates, launched, rows }, (key, _)) = (scratch, self.random(number));
+        candidates.clear();
+        for &(law, part, start) in &self.parts {
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(key.wrapping_add(part));
+            candidates.extend((0..law.sample(&mut random) as usize).map(|_| [random.next_u64() as i64, start]));
+        }
+        let stride = LAUNCH[usize::from(!device.is_cpu())].min(candidates.len().max(1).next_multiple_of(8));
         device.reserve(rows, ROWS * stride)?;
+        device.reserve(launched, 2 * stride)?;
         event.particles.clear();
-        event.clipped = 0;
-        for first in (0..count).step_by(stride) {
+        (event.drawn, event.clipped) = (0, 0);
+        for candidates in candidates.chunks(stride) {
+            launched.fill(2 * candidates.len(), |place| place.copy_from_slice(candidates.as_flattened()))?;
             let arguments = Draw {
                 medium: self.emission.medium.arguments(),
                 cells: &self.emission.cells,
@@ -166,18 +221,22 @@ impl<'a> Sampler<'a> {
                 bins: self.envelope.bins.arguments(),
                 inflow: self.inflow.arguments(),
                 rapidities: self.boosts,
-                key,
-                first: first as i64,
+                candidates: &*launched,
                 stride: stride as i64,
                 rows: rows.writable(),
             };
-            let launched = stride.min(count - first);
-            device.launch(&self.kernel, launched, arguments)?;
-            self.keep(&rows.read_range(0..ROWS * stride)?, launched, event)?;
+            device.launch(&self.kernel, candidates.len(), arguments)?;
+            self.keep(&rows.read_range(0..ROWS * stride)?, candidates.len(), event)?;
         }
+        Ok(())
+    }
+
+    /// Lets the hadrons of a whole event decay, and cuts them.
+    fn finish(&self, number: u64, event: &mut Event) {
+        let Options { rapidities, widths, decays, .. } = self.options;
         event.drawn = event.particles.len();
         if decays {
-            self.list.decay_all(&mut event.particles, widths, &mut random);
+            self.list.decay_all(&mut event.particles, widths, &mut self.random(number).1);
         }
         if let Some(window) = rapidities.filter(|_| decays || !self.emission.surface.boost_invariant) {
             let [low, high] = window.map(f64::tanh);
@@ -185,7 +244,6 @@ impl<'a> Sampler<'a> {
                 .particles
                 .retain(|&Particle { momentum: [energy, .., pz], .. }| low * energy <= pz && pz < high * energy);
         }
-        Ok(())
     }
 
     /// Adds those of `count` candidates that the kernel has kept.

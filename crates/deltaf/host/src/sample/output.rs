@@ -1,49 +1,25 @@
-//! Files of events. They are written a batch at a time, so their length costs no memory.
+//! Files of events. They grow a batch at a time, so their length costs no memory, and get their name when they are whole.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use job::Result;
+use cluster::{Channel, Rank};
+use job::{Error, Result};
 use rayon::prelude::*;
-use rust_hdf5::{H5Dataset, H5File};
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Sampler};
-use crate::hadrons::{List, Particle};
+use super::{Event, Format, Sampler};
+use crate::journal::{Journal, Record};
 
 /// The candidates of a batch, for each thread.
 const BATCH: f64 = 1e5;
 
-/// The rows in a chunk of an HDF5 dataset.
-const CHUNK: u64 = 8192;
-
-type Attempt<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// A format for events.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// What SMASH reads.
-    #[serde(alias = "OSCAR2013")]
-    Oscar2013,
-    /// What UrQMD reads through `osc2u`.
-    #[serde(alias = "OSCAR1997A")]
-    Oscar1997a,
-    /// Columns of all particles, and the row at which each event starts.
-    #[serde(alias = "HDF5")]
-    Hdf5,
-}
-
-impl Format {
-    /// The extension of its files.
-    pub fn extension(self) -> &'static str {
-        if self == Self::Hdf5 { "hdf5" } else { "oscar" }
-    }
-}
+/// Brings the root what the other ranks have to write.
+const TEXT: Channel = Channel(0);
 
 /// What has been written.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     /// The events.
     pub events: usize,
@@ -57,152 +33,6 @@ pub struct Totals {
     pub clipped: usize,
 }
 
-fn oscar2013(list: &List, number: u64, event: &Event) -> std::io::Result<Vec<u8>> {
-    let (mut text, mut digits) = (Vec::with_capacity(200 * event.particles.len()), ryu::Buffer::new());
-    writeln!(text, "# event {number} out {}", event.particles.len())?;
-    for (id, particle) in event.particles.iter().enumerate() {
-        for value in particle.position.into_iter().chain([particle.mass]).chain(particle.momentum) {
-            text.extend_from_slice(digits.format(value).as_bytes());
-            text.push(b' ');
-        }
-        let (pdg, charge) = list.identify(particle);
-        writeln!(text, "{pdg} {id} {charge}")?;
-    }
-    writeln!(text, "# event {number} end 0 impact 0.000")?;
-    Ok(text)
-}
-
-/// The columns have the fixed widths of iSS's, which Fortran readers rely on.
-fn oscar1997a(list: &List, number: u64, event: &Event) -> std::io::Result<Vec<u8>> {
-    let mut text = Vec::with_capacity(260 * event.particles.len());
-    writeln!(text, "{:10}  {:10}  {:8.3}  {:8.3}", number + 1, event.particles.len(), 0.0, 0.0)?;
-    for (id, particle @ &Particle { mass, momentum: [energy, px, py, pz], position: [t, x, y, z], .. }) in
-        (1..).zip(&event.particles)
-    {
-        write!(text, "{id:10}  {:10}", list.identify(particle).0)?;
-        [px, py, pz, energy, mass, x, y, z, t].iter().try_for_each(|value| write!(text, "  {value:24.16e}"))?;
-        text.push(b'\n');
-    }
-    Ok(text)
-}
-
-enum Sink {
-    Text(File, fn(&List, u64, &Event) -> std::io::Result<Vec<u8>>),
-    /// The datasets `event_start`, `pdg`, `charge`, `mass`, `momentum` and `position`.
-    Hdf5(H5File, Box<[H5Dataset; 6]>),
-}
-
-impl Sink {
-    fn new(path: &Path, format: Format) -> Attempt<Self> {
-        let text = |header: String, lines| -> Attempt<Self> {
-            let mut file = File::create(path)?;
-            file.write_all(header.as_bytes())?;
-            Ok(Self::Text(file, lines))
-        };
-        match format {
-            Format::Oscar2013 => {
-                let columns = "#!OSCAR2013 particle_lists t x y z mass p0 px py pz pdg ID charge";
-                text(
-                    format!(
-                        "{columns}\n# Units: fm fm fm fm GeV GeV GeV GeV GeV none none e\n# Triskele {}\n",
-                        job::VERSION
-                    ),
-                    oscar2013,
-                )
-            }
-            Format::Oscar1997a => {
-                // A surface does not say what collided. The format needs nuclei and an energy, which no cascade uses.
-                let system = "(197,    79)+(197,    79)  eqsp  0.1000E+03         1";
-                text(format!("OSC1997A\nfinal_id_p_x\nTriskele  {:>8}  {system}\n", job::VERSION), oscar1997a)
-            }
-            Format::Hdf5 => {
-                let file = H5File::options().no_locking().create(path)?;
-                let integers =
-                    |name: &str| file.new_dataset::<i64>().shape([0]).chunk(&[CHUNK]).max_shape(&[None]).create(name);
-                let vectors = |name: &str| {
-                    file.new_dataset::<f64>().shape([0, 4]).chunk(&[CHUNK, 4]).max_shape(&[None, Some(4)]).create(name)
-                };
-                let mass = file.new_dataset::<f64>().shape([0]).chunk(&[CHUNK]).max_shape(&[None]).create("mass")?;
-                let datasets = [
-                    integers("event_start")?,
-                    integers("pdg")?,
-                    integers("charge")?,
-                    mass,
-                    vectors("momentum")?,
-                    vectors("position")?,
-                ];
-                datasets[0].append(&[0_i64])?;
-                Ok(Self::Hdf5(file, Box::new(datasets)))
-            }
-        }
-    }
-
-    /// Adds events, after those that `before` counts.
-    fn add(&mut self, list: &List, events: &[Event], before: Totals) -> Attempt<()> {
-        match self {
-            Self::Text(file, lines) => {
-                let texts: Vec<_> = events
-                    .par_iter()
-                    .enumerate()
-                    .map(|(n, event)| lines(list, (before.events + n) as u64, event))
-                    .collect();
-                texts.into_iter().try_for_each(|text| file.write_all(&text?))?;
-            }
-            Self::Hdf5(_, datasets) => {
-                let ([starts, pdg, charge, mass, momentum, position], all) =
-                    (&**datasets, || events.iter().flat_map(|event| &event.particles));
-                let ends = events.iter().scan(before.particles, |end, event| {
-                    *end += event.particles.len();
-                    Some(*end as i64)
-                });
-                starts.append(&ends.collect::<Vec<_>>())?;
-                if all().next().is_some() {
-                    let (codes, charges): (Vec<i64>, Vec<i64>) =
-                        all().map(|one| list.identify(one)).map(|(code, charge)| (code, i64::from(charge))).unzip();
-                    pdg.append(&codes)?;
-                    charge.append(&charges)?;
-                    mass.append(&all().map(|one| one.mass).collect::<Vec<_>>())?;
-                    momentum.append(&all().flat_map(|one| one.momentum).collect::<Vec<_>>())?;
-                    position.append(&all().flat_map(|one| one.position).collect::<Vec<_>>())?;
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Sampler<'_> {
-    /// Writes the first `count` events to a file, which appears whole or not at all. `progress` hears the share done.
-    pub fn write(&self, path: &Path, format: Format, count: usize, progress: impl Fn(f64)) -> Result<Totals> {
-        let batch = (BATCH / self.candidates).clamp(1.0, 1e4) as usize * rayon::current_num_threads();
-        let (mut totals, mut events) = (Totals::default(), vec![Event::default(); batch.min(count)]);
-        job::write_whole(path, |partial| {
-            let mut sink = Sink::new(partial, format)?;
-            for first in (0..count).step_by(batch) {
-                events.truncate(count - first);
-                self.refill(&mut events, first as u64)?;
-                sink.add(self.list, &events, totals)?;
-                for &Event { ref particles, drawn, clipped } in &events {
-                    totals += Totals {
-                        events: 1,
-                        empty_events: particles.is_empty().into(),
-                        particles: particles.len(),
-                        drawn,
-                        clipped,
-                    };
-                }
-                progress(totals.events as f64 / count as f64);
-            }
-            if let Sink::Hdf5(file, datasets) = sink {
-                drop(datasets);
-                file.close()?;
-            }
-            Ok(())
-        })?;
-        Ok(totals)
-    }
-}
-
 impl std::ops::AddAssign for Totals {
     fn add_assign(&mut self, other: Self) {
         self.events += other.events;
@@ -210,5 +40,128 @@ impl std::ops::AddAssign for Totals {
         self.particles += other.particles;
         self.drawn += other.drawn;
         self.clipped += other.clipped;
+    }
+}
+
+/// How far a file has come.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Written {
+    bytes: u64,
+    totals: Totals,
+}
+
+/// A file that the root is writing.
+struct Growing {
+    path: PathBuf,
+    file: File,
+    written: Written,
+}
+
+impl Growing {
+    /// Cuts the file back to what is known to be `written`. If it has less, it starts again.
+    fn open(whole: &Path, format: Format, written: Option<Written>) -> Result<Self> {
+        let mut path = whole.as_os_str().to_owned();
+        path.push(".unfinished");
+        let open = || {
+            let file = File::options().append(true).create(true).open(&path)?;
+            let length = file.metadata()?.len();
+            let written = written.filter(|written| written.bytes <= length).unwrap_or_default();
+            file.set_len(written.bytes).map(|()| Self { path: path.clone().into(), file, written })
+        };
+        let mut growing = open().map_err(|cause| Error::writing(path.as_ref(), cause))?;
+        if growing.written.bytes == 0 {
+            growing.add(format.header().as_bytes())?;
+        }
+        Ok(growing)
+    }
+
+    fn failure(&self, cause: io::Error) -> Error {
+        Error::writing(&self.path, cause)
+    }
+
+    fn add(&mut self, bytes: &[u8]) -> Result<()> {
+        self.written.bytes += bytes.len() as u64;
+        self.file.write_all(bytes).map_err(|cause| self.failure(cause))
+    }
+
+    fn secure(&self) -> Result<()> {
+        self.file.sync_data().map_err(|cause| self.failure(cause))
+    }
+}
+
+/// Some events and their bytes. Using their memory again spares the time for fresh pages.
+#[derive(Default)]
+pub(crate) struct Batch {
+    events: Vec<Event>,
+    texts: Vec<Vec<u8>>,
+}
+
+impl Sampler<'_> {
+    /// The events that all ranks together take at a time.
+    pub(crate) fn batch_size(&self) -> usize {
+        let threads: usize = self.emission.surface.cluster.gather(rayon::current_num_threads()).iter().sum();
+        (BATCH / self.candidates).clamp(1.0, 1e4) as usize * threads
+    }
+
+    /// Draws `count` events from number `first` on, and returns the totals of all and the bytes of this rank's share.
+    pub(crate) fn encode<'a>(
+        &self,
+        batch: &'a mut Batch,
+        format: Format,
+        [first, count]: [usize; 2],
+    ) -> Result<(Totals, &'a [Vec<u8>])> {
+        let (cluster, Batch { events, texts }) = (&self.emission.surface.cluster, batch);
+        events.resize(count, Event::default());
+        self.refill(events, first as u64)?;
+        let (share, mut own, mut all) = (cluster.share(cluster.rank(), count), Totals::default(), Totals::default());
+        texts.resize(share.len(), vec![]);
+        texts.par_iter_mut().zip(share.clone()).for_each(|(text, n)| {
+            text.clear();
+            format.encode(self.list, first + n, &events[n].particles, text).expect("memory can be written");
+        });
+        for &Event { ref particles, drawn, clipped } in &events[share] {
+            own += Totals { events: 1, empty_events: particles.is_empty().into(), particles: particles.len(), drawn, clipped };
+        }
+        cluster.gather(own).into_iter().for_each(|totals| all += totals);
+        Ok((all, texts))
+    }
+
+    /// Writes the first `count` events to a file, which appears whole or not at all. `progress` hears the share done.
+    pub fn write(&self, path: &Path, format: Format, count: usize, progress: impl Fn(f64)) -> Result<Totals> {
+        let mut pause = |done: f64, _: &dyn Fn() -> Result<Record>| {
+            progress(done);
+            Ok(())
+        };
+        self.write_on(path, format, count, &mut Journal::new(Record::default(), &mut pause))
+    }
+
+    /// The same from where a journal left off.
+    pub(crate) fn write_on(&self, path: &Path, format: Format, count: usize, journal: &mut Journal) -> Result<Totals> {
+        let (cluster, size, mut batch) = (&self.emission.surface.cluster, self.batch_size(), Batch::default());
+        let mut growing = cluster.is_root().then(|| Growing::open(path, format, journal.record.written)).transpose()?;
+        let mut totals = cluster.gather(growing.as_ref().map(|file| file.written.totals))[0].unwrap_or_default();
+        while totals.events < count {
+            let (more, texts) = self.encode(&mut batch, format, [totals.events, size.min(count - totals.events)])?;
+            totals += more;
+            match &mut growing {
+                Some(file) => {
+                    texts.iter().try_for_each(|text| file.add(text))?;
+                    cluster.ranks().skip(1).try_for_each(|rank| file.add(&cluster.receive(rank, TEXT)))?;
+                    file.written.totals = totals;
+                }
+                None => cluster.send(Rank::ROOT, TEXT, &texts.concat()),
+            }
+            (journal.record.written, journal.done) = (growing.as_ref().map(|file| file.written), totals.events as f64 / count as f64);
+            journal.pause(|| growing.as_ref().map_or(Ok(()), Growing::secure))?;
+        }
+        match growing {
+            Some(file) if format == Format::Hdf5 => {
+                job::write_whole(path, |partial| super::formats::hdf5(self.list, &file.path, totals, partial))?;
+                fs::remove_file(&file.path).map_err(|cause| file.failure(cause))?;
+            }
+            Some(file) => file.secure().and_then(|()| fs::rename(&file.path, path).map_err(|cause| file.failure(cause)))?,
+            None => {}
+        }
+        Ok(totals)
     }
 }

@@ -6,12 +6,15 @@
 
 use std::f64::consts::PI;
 
+use cluster::Cluster;
 use cubature::Rule;
+use job::Result;
 use job::random::Stream;
 use rayon::prelude::*;
 
 use super::harmonics::{Grid, Harmonics, Rapidities, Table, stencil};
 use crate::hadrons::{List, Particle};
+use crate::ranks::own_results;
 
 /// The values of ρ onto which cascades are spread.
 const BINS: usize = 40;
@@ -102,25 +105,26 @@ impl FeedDown {
         grid: Grid,
         velocities: Grid,
         parents: &[(usize, f64, &[Harmonics])],
-    ) -> Vec<Harmonics> {
+        cluster: &Cluster,
+    ) -> Result<Vec<Harmonics>> {
         let (mass, sphere) = (self.masses[k], Sphere::new(velocities.rapidities.count > 1));
-        let from_bin = |bin: usize| -> Option<Vec<Harmonics>> {
+        let feeding = |bin: usize| parents.iter().filter(move |parent| self.weights[parent.0][k][bin] != 0.0);
+        let from_bin = |&bin: &usize| {
             let mut sum = vec![Harmonics::ZERO; velocities.points().count()];
-            let mut feeding = parents.iter().filter(|parent| self.weights[parent.0][k][bin] != 0.0).peekable();
-            feeding.peek()?;
-            for &(parent, factor, spectrum) in feeding {
+            for &(parent, factor, spectrum) in feeding(bin) {
                 sum.iter_mut()
                     .zip(spectrum)
                     .for_each(|(sum, value)| sum.add_signed(factor * self.weights[parent][k][bin], value));
             }
             let (table, rho) = (Table::new(velocities, &sum), (bin as f64 + 0.5) * bin_width(mass));
-            Some(grid.points().map(|(pt, rapidity)| sphere.mean(&table, pt / mass, rapidity, rho)).collect())
+            Ok(grid.points().map(|(pt, rapidity)| sphere.mean(&table, pt / mass, rapidity, rho)).collect())
         };
+        let bins: Vec<usize> = (0..BINS).filter(|&bin| feeding(bin).next().is_some()).collect();
         let mut total = vec![Harmonics::ZERO; grid.points().count()];
-        for part in (0..BINS).into_par_iter().filter_map(from_bin).collect::<Vec<_>>() {
-            total.iter_mut().zip(&part).for_each(|(sum, value)| sum.add(1.0 / (mass * mass), value));
+        for part in cluster.gather_lists(&own_results(cluster, &bins, from_bin)?).concat().chunks(total.len()) {
+            total.iter_mut().zip(part).for_each(|(sum, value)| sum.add(1.0 / (mass * mass), value));
         }
-        total
+        Ok(total)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::f64::consts::TAU;
 
+use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 
 use crate::emission::Density;
@@ -39,7 +40,8 @@ impl Rule {
 }
 
 /// ∫ dφ e^(inφ) of a spectrum, for n from 0 to [`HIGHEST`] and under each [`Rule`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Harmonics([f64; REFERENCE + 1]);
 
 impl Harmonics {

@@ -10,7 +10,7 @@ mod feed_down;
 pub mod flow;
 mod harmonics;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::collections::btree_map::Entry;
 
 use feed_down::FeedDown;
@@ -20,6 +20,7 @@ use job::{Error, Result};
 
 use crate::emission::Emission;
 use crate::hadrons::List;
+use crate::journal::Journal;
 
 /// The step between the rapidities of a grid.
 const RAPIDITY_STEP: f64 = 0.4;
@@ -95,23 +96,27 @@ impl Plan {
     }
 
     /// A parent that is not `wanted` itself gets fewer points, since decays smooth its spectrum.
-    fn primary(&self, emission: &Emission, hadron: usize, wanted: bool, rapidities: Rapidities) -> Result<Table> {
+    fn primary(&self, emission: &Emission, hadron: usize, wanted: bool, rapidities: Rapidities, journal: &mut Journal) -> Result<Table> {
         let [momenta, angles] =
             [self.resolution.momenta, self.resolution.angles].map(|count| if wanted { count } else { count * 3 / 4 });
         let grid = self.grid(emission, hadron, momenta, rapidities);
         let directions: Vec<(f64, f64)> = (0..angles).map(|k| Harmonics::angle(k, angles).sin_cos()).collect();
         let ring = |(pt, rapidity): (f64, f64)| directions.iter().map(move |(sin, cos)| [pt * cos, pt * sin, rapidity]);
-        let densities =
-            emission.spectrum(hadron, &grid.points().flat_map(ring).collect::<Vec<_>>(), self.resolution.boosts)?;
-        let phases = Harmonics::phases(angles);
-        Ok(Table::new(
-            grid,
-            &densities.chunks(angles).map(|ring| Harmonics::of_ring(ring, &phases)).collect::<Vec<_>>(),
-        ))
+        let values = journal.step(|_| {
+            let (points, phases): (Vec<_>, _) = (grid.points().flat_map(ring).collect(), Harmonics::phases(angles));
+            let densities = emission.spectrum(hadron, &points, self.resolution.boosts)?;
+            Ok(densities.chunks(angles).map(|ring| Harmonics::of_ring(ring, &phases)).collect())
+        })?;
+        Ok(Table::new(grid, &values))
     }
 
     /// The spectrum of each hadron of the plan.
     pub fn spectra(&self, emission: &Emission) -> Result<Vec<Spectrum>> {
+        self.spectra_with(emission, &mut Journal::default())
+    }
+
+    /// The same, with a step of the journal for each sum over the cells.
+    pub(crate) fn spectra_with(&self, emission: &Emission, journal: &mut Journal) -> Result<Vec<Spectrum>> {
         let (species, representatives) = (emission.species, emission.representatives());
         let share = |n: usize| species[n].degeneracy / species[representatives[n]].degeneracy;
         let parents: Vec<usize> =
@@ -119,11 +124,13 @@ impl Plan {
         let (narrow, wide) = (self.rapidities(emission, 0), self.rapidities(emission, PARENT_MARGIN));
         let velocities = FeedDown::velocities(wide);
         let (mut primaries, mut by_velocity) = (BTreeMap::new(), BTreeMap::new());
+        let sums = parents.iter().chain(&self.hadrons).map(|&n| representatives[n]).collect::<BTreeSet<_>>().len();
         for (hadrons, rapidities) in [(&parents, wide), (&self.hadrons, narrow)] {
             for hadron in hadrons.iter().map(|&n| representatives[n]) {
+                journal.done = primaries.len() as f64 / sums as f64;
                 if let Entry::Vacant(entry) = primaries.entry(hadron) {
                     let wanted = self.hadrons.iter().any(|&n| representatives[n] == hadron);
-                    entry.insert(self.primary(emission, hadron, wanted, rapidities)?);
+                    entry.insert(self.primary(emission, hadron, wanted, rapidities, journal)?);
                 }
             }
         }
@@ -146,12 +153,12 @@ impl Plan {
             if let Some(decays) = &self.feed_down {
                 values
                     .iter_mut()
-                    .zip(decays.spectrum(k, grid, velocities, &parents))
+                    .zip(decays.spectrum(k, grid, velocities, &parents, &emission.surface.cluster)?)
                     .for_each(|(sum, fed)| sum.add(1.0, &fed));
             }
-            Spectrum { mass, table: Table::new(grid, &values) }
+            Ok(Spectrum { mass, table: Table::new(grid, &values) })
         };
-        Ok(self.hadrons.iter().enumerate().map(spectrum).collect())
+        self.hadrons.iter().enumerate().map(spectrum).collect()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use bytemuck::{Pod, Zeroable};
+
 /// A cell as hydrodynamics gives it, in GeV and fm. Its components are those of the frame that moves along z with its
 /// space-time rapidity: they are the Milne components, with each upper η index times τ.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +62,8 @@ impl Element {
 
     pub(super) fn flaw(&self) -> Option<String> {
         let vectors = [self.place, self.normal, self.velocity, self.current].into_iter().chain(self.shear).flatten();
-        if !vectors.chain(self.potentials).chain([self.temperature, self.bulk]).all(f64::is_finite) {
+        let scalars = [self.temperature, self.bulk].into_iter().chain(self.energy_density).chain(self.pressure);
+        if !vectors.chain(self.potentials).chain(scalars).all(f64::is_finite) {
             Some("this cell has a number that is not finite, or a speed that is not below 1".into())
         } else if self.place[0] <= 0.0 || self.place[3].abs() > 20.0 {
             Some(format!("this cell is at τ = {} fm and η = {}", self.place[0], self.place[3]))
@@ -77,7 +80,8 @@ impl Element {
 /// A cell in its rest frame, along the principal axes of its shear stress.
 ///
 /// Hydrodynamics keeps π neither exactly transverse nor exactly traceless. This is the part of it that is both.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub struct Cell {
     /// t, x, y and z in fm.
     pub position: [f64; 4],
@@ -95,10 +99,8 @@ pub struct Cell {
     pub bulk: f64,
     /// q in fm⁻³.
     pub current: [f64; 3],
-    /// e in GeV/fm³, if it is known.
-    pub energy_density: Option<f64>,
-    /// P in GeV/fm³, if it is known.
-    pub pressure: Option<f64>,
+    /// e and P in GeV/fm³, or NaN for one that is not known.
+    densities: [f64; 2],
 }
 
 /// Makes a symmetric matrix diagonal by Jacobi's rotations, and turns the axes with it.
@@ -140,8 +142,7 @@ impl Cell {
             shear: from_fn(|a| stress[a][a] - (stress[0][0] + stress[1][1] + stress[2][2]) / 3.0),
             bulk,
             current: from_fn(|a| if is_odd(a, 0) { 0.0 } else { along(axes[a], element.current) }),
-            energy_density: element.energy_density,
-            pressure: element.pressure,
+            densities: [element.energy_density, element.pressure].map(|density| density.unwrap_or(f64::NAN)),
         }
     }
 
@@ -152,6 +153,12 @@ impl Cell {
 
     /// e + P in GeV/fm³, if it is known.
     pub fn enthalpy(&self) -> Option<f64> {
-        Some(self.energy_density? + self.pressure?)
+        Some(self.densities[0] + self.densities[1]).filter(|sum| !sum.is_nan())
+    }
+
+    /// Takes these for e and for P where it does not know its own.
+    pub(crate) fn assume(&mut self, densities: [Option<f64>; 2]) {
+        let unknown = self.densities.iter_mut().zip(densities).filter(|(own, _)| own.is_nan());
+        unknown.for_each(|(own, assumed)| *own = assumed.unwrap_or(f64::NAN));
     }
 }

@@ -3,10 +3,12 @@
 use std::array::from_fn;
 use std::path::Path;
 
-use job::table::{Numbers, number};
+use cluster::Cluster;
+use job::table::number;
 use job::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::rows::{Ends, Precision, Rows};
 use super::{Element, Surface};
 
 /// The ħc with which MUSIC turns GeV into 1/fm.
@@ -16,6 +18,12 @@ const MUSIC_HBAR_C: f64 = 0.197_33;
 const MUSIC_RECORDS: [usize; 2] = [34, 72];
 
 const OSU_COLUMNS: usize = 16;
+
+/// A μ_B below this many 1/fm is rounding in an equation of state. Its n_B is as small.
+const NO_BARYONS: f64 = 1e-4;
+
+/// The rapidity of no flow differs by this much from its η.
+const MOST_LAG: f64 = 4.0;
 
 /// The code that wrote a surface. Text and binary files are told apart by their contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,54 +105,37 @@ fn osu_hydro(row: &[f64], temperature: f64, [energy_density, pressure]: [Option<
     }
 }
 
-/// The numbers of a file, row after row.
-struct Rows {
-    width: usize,
-    values: Vec<f64>,
-    /// A text file's table, without its numbers.
-    text: Option<Numbers>,
+fn binary_rows<'a>(path: &Path, ends: &Ends<'a>, format: Format, cluster: &Cluster) -> Result<Rows<'a>> {
+    match format {
+        Format::Music => {
+            // Only with the right length of record do the cells after the first have a four-velocity.
+            let values: Vec<f64> = Precision::Single.numbers(&ends.head).collect();
+            let fitting = |&width: &usize| {
+                values.chunks_exact(width).take(64).filter(|row| music(row, true).mismatch() < 1e-2).count() * 64
+                    / (values.len() / width).clamp(1, 64)
+            };
+            let numbers = MUSIC_RECORDS.into_iter().rev().max_by_key(fitting).expect("there are two");
+            ends.binary_rows(cluster, Precision::Single, numbers, MUSIC_RECORDS[0])
+        }
+        Format::OsuHydro => ends.binary_rows(cluster, Precision::Double, OSU_COLUMNS, OSU_COLUMNS),
+        _ => Err(Error::reading(path, "it is not text, and vHLLE writes only text")),
+    }
 }
 
-fn text_rows(path: &Path, text: &str) -> Result<Rows> {
-    if text.split(['\n', '\r']).all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
-        return Err(Error::reading(path, "the surface is empty"));
+/// Refuses a file that is only a piece of a surface.
+fn check_whole(path: &Path) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.ends_with(".unfinished") {
+        return Err(Error::reading(path, "vHLLE has not finished writing it"));
     }
-    let mut table = Numbers::parse(path, text)?;
-    // A file that is cut off in its last number still has full rows. Programs end every line, and keep a format.
-    let last_word = |line: &str| line.split([' ', '\t', ',', ';']).rfind(|word| !word.is_empty()).map_or(0, str::len);
-    let mut lengths = text.lines().rev().take(100).map(last_word).filter(|&length| length > 0);
-    if text.ends_with(|c: char| c.is_ascii_digit() || c == '.')
-        && lengths.next().zip(lengths.min()).is_some_and(|(last, least)| last + 1 < least)
-    {
-        return Err(table.error(table.rows().len() - 1, "the file is cut off in its last number"));
+    let piece = name.strip_prefix("surface_eps_").and_then(|rest| rest.strip_suffix(".dat")?.split_once('_'));
+    let Some((energy, thread)) = piece.filter(|piece| piece.1.parse::<usize>().is_ok()) else { return Ok(()) };
+    if path.with_file_name(format!("surface_eps_{energy}_{}.dat", u8::from(thread == "0"))).exists() {
+        return Err(Error::reading(path, "it holds only the cells that one of MUSIC's threads has found").fix(format!(
+            "join them with `cat surface_eps_{energy}_*.dat > surface.dat`; if these files are whole events, rename them"
+        )));
     }
-    Ok(Rows { width: table.width, values: std::mem::take(&mut table.values), text: Some(table) })
-}
-
-fn binary_rows(path: &Path, bytes: &[u8], format: Format) -> Result<Rows> {
-    let (size, values): (usize, Vec<f64>) = match format {
-        Format::Music => (4, bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word).into()).collect()),
-        Format::OsuHydro => (8, bytes.as_chunks().0.iter().map(|&word| f64::from_le_bytes(word)).collect()),
-        _ => return Err(Error::reading(path, "it is not text, and vHLLE writes only text")),
-    };
-    // Only with the right length of record do the cells after the first have a four-velocity.
-    let fitting = |&width: &usize| {
-        values.chunks_exact(width).take(64).filter(|row| music(row, true).mismatch() < 1e-2).count() * 64
-            / (values.len() / width).clamp(1, 64)
-    };
-    let width = if format == Format::Music {
-        MUSIC_RECORDS.into_iter().rev().max_by_key(fitting).expect("there are two")
-    } else {
-        OSU_COLUMNS
-    };
-    if !bytes.len().is_multiple_of(size * width) {
-        let (cells, record) = (bytes.len() / (size * width), size * width);
-        return Err(Error::reading(
-            path,
-            format!("it is cut off in cell {}, or its cells do not have {record} bytes", cells + 1),
-        ));
-    }
-    Ok(Rows { width, values, text: None })
+    Ok(())
 }
 
 impl Format {
@@ -176,54 +167,60 @@ impl Format {
 }
 
 impl Surface {
-    /// Reads a surface. osu-hydro's has no temperature, unless a comment says `T = …`, so that needs `temperature`.
+    /// Reads a surface. osu-hydro's has no temperature, unless a comment says `T = …`, and then needs `temperature`.
     pub fn read(path: &Path, format: Option<Format>, temperature: Option<f64>) -> Result<Self> {
-        if path.extension().is_some_and(|extension| extension == "unfinished") {
-            return Err(Error::reading(path, "vHLLE has not finished writing it"));
-        }
-        let bytes = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
-        let text = std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.map(|text| text_rows(path, text.trim_start_matches('\u{feff}'))).transpose()?;
+        Self::read_shared(path, format, temperature, &Cluster::single())
+    }
+
+    /// The same on several ranks, of which each reads and holds only its share.
+    pub fn read_shared(path: &Path, format: Option<Format>, temperature: Option<f64>, cluster: &Cluster) -> Result<Self> {
+        let ends = job::agreed(cluster, check_whole(path).and_then(|()| Ends::read(path)))?;
+        let text = ends.is_text().then(|| ends.text_rows(cluster)).transpose()?;
         let format = format.map_or_else(|| Format::detect(path, text.as_ref().map(|rows| rows.width)), Ok)?;
-        let Rows { width, values, text } = text.map_or_else(|| binary_rows(path, &bytes, format), Ok)?;
-        drop(bytes);
-        let blame = |row: usize, flaw: String| match &text {
-            Some(table) => table.error(row, flaw),
-            None => Error::input(flaw).at(format!("cell {} of {}", row + 1, path.display())),
+        let rows = text.map_or_else(|| binary_rows(path, &ends, format, cluster), Ok)?;
+        let (width, count) = (rows.width, rows.all().len());
+        let refuse_first = |flaw: &dyn Fn(&[f64]) -> Option<String>| {
+            job::agreed(cluster, rows.all().enumerate().try_for_each(|(n, row)| flaw(row).map_or(Ok(()), |flaw| Err(rows.error(n, flaw)))))
         };
-        if text.is_some() {
-            format.check_width(width).map_err(|flaw| blame(0, flaw))?;
-        }
-        let rows = || values.chunks_exact(width);
-        let elements: Vec<Element> = match format {
+        let any = |holds: &dyn Fn(&[f64]) -> bool| cluster.gather(rows.all().any(holds)).contains(&true);
+        refuse_first(&|_| format.check_width(width).err())?;
+
+        let element: Box<dyn Fn(&[f64]) -> Element + Sync> = match format {
             Format::Music => {
                 // Π and n_B are each written only if they are switched on, and only a run with n_B has a μ_B.
-                let has_baryons = rows().any(|row| row[14] != 0.0);
+                let has_baryons = any(&|row| row[14].abs() > NO_BARYONS);
                 let has_bulk = matches!(width, 30 | 34..) || (matches!(width, 29 | 33) && !has_baryons);
-                rows().map(|row| music(row, has_bulk)).collect()
+                Box::new(move |row| music(row, has_bulk))
             }
-            Format::Vhlle | Format::VhlleCartesian => rows().map(|row| vhlle(row, format != Format::Vhlle)).collect(),
+            Format::Vhlle => {
+                let is_astray = |row: &[f64]| row[12] > super::COLDEST && ((row[11] / row[8]).atanh() - row[3]).abs() > MOST_LAG;
+                let flaw = "this cell's flow is far from its η; if the coordinates are t and z, set format = \"vhlle-cartesian\"";
+                refuse_first(&|row| is_astray(row).then(|| flaw.into()))?;
+                Box::new(|row| vhlle(row, false))
+            }
+            Format::VhlleCartesian => Box::new(|row| vhlle(row, true)),
             Format::OsuHydro => {
                 let stated = |name: &str| {
-                    let mut pairs =
-                        text.iter().flat_map(|table| &table.preamble).filter_map(|line| line.split_once('='));
-                    pairs
-                        .find(|pair| pair.0.trim_matches(['#', ' ', '\t']).eq_ignore_ascii_case(name))
-                        .and_then(|pair| number(pair.1.trim()))
+                    let preamble = rows.text.iter().flat_map(|table| &table.preamble);
+                    (preamble.filter_map(|line| line.split_once('=')))
+                        .find(|pair| pair.0.trim_matches(['#', ' ', '\t', '"']).eq_ignore_ascii_case(name))
+                        .and_then(|pair| number(pair.1.trim_matches([' ', '\t', ',', ';', '"'])))
                 };
-                let temperature = temperature.or(stated("T")).ok_or_else(|| {
+                let temperature = stated("T").or(temperature).ok_or_else(|| {
                     Error::input(format!("{} does not hold its temperature", path.display()))
                         .fix("set temperature in [gas]")
                 })?;
-                rows().map(|row| osu_hydro(row, temperature, ["e", "p"].map(stated))).collect()
+                let densities = ["e", "p"].map(stated);
+                Box::new(move |row| osu_hydro(row, temperature, densities))
             }
         };
-        drop(values);
-        let is_flat = |element: &Element| [element.place[3], element.normal[3], element.velocity[3]] == [0.0; 3];
-        let boost_invariant = matches!(format, Format::Music | Format::OsuHydro) && elements.iter().all(is_flat);
-        if elements.iter().all(|element| element.temperature <= super::COLDEST) {
+        if !any(&|row| element(row).temperature > super::COLDEST) {
             return Err(Error::reading(path, "the surface is empty: all its cells are cold"));
         }
-        Self::new(&elements, boost_invariant, blame)
+        let boost_invariant = format == Format::OsuHydro || (format == Format::Music && !any(&|row| [row[3], row[7], row[11]] != [0.0; 3]));
+        let digests = cluster.gather(rows.values.iter().map(|value| value.to_bits()).fold(0, u64::wrapping_add));
+        let element = |n: usize| element(&rows.values[n * width..][..width]);
+        let surface = Self::joined(cluster, count, element, boost_invariant, |n, flaw| rows.error(n, flaw))?;
+        Ok(Self { digest: digests.into_iter().fold(0, u64::wrapping_add), ..surface })
     }
 }

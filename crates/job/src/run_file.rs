@@ -12,7 +12,8 @@ use crate::{Error, Result};
 
 /// Bytes of a UTF-8 file as text, without a byte-order mark.
 pub(crate) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
-    let text = str::from_utf8(bytes).map_err(|_| Error::reading(path, "it is not UTF-8 text").fix("save it as UTF-8"))?;
+    let text =
+        str::from_utf8(bytes).map_err(|_| Error::reading(path, "it is not UTF-8 text").fix("save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
 

@@ -24,8 +24,9 @@ const BLOCK: u64 = 1 << 23;
 const TELLING: usize = 1000;
 
 /// How spreadsheets start a number that they could not compute. These start no comment.
-const SPREADSHEET_ERRORS: [&str; 12] =
-    ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!", "#NV", "#WERT!", "#ZAHL!"];
+const SPREADSHEET_ERRORS: [&str; 12] = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!", "#NV", "#WERT!", "#ZAHL!",
+];
 
 /// What else stands in for a number that is missing.
 const GAPS: [&str; 6] = ["n/a", "na", "null", "none", "-", "?"];
@@ -47,7 +48,9 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a cell is a number, or stands where one is missing.
 fn is_numeric(cell: &str) -> bool {
-    number(cell).is_some() || SPREADSHEET_ERRORS.contains(&cell) || GAPS.iter().any(|gap| cell.eq_ignore_ascii_case(gap))
+    number(cell).is_some()
+        || SPREADSHEET_ERRORS.contains(&cell)
+        || GAPS.iter().any(|gap| cell.eq_ignore_ascii_case(gap))
 }
 
 /// A line without its comment.
@@ -57,7 +60,8 @@ fn contents(line: &str) -> &str {
         let after = SPREADSHEET_ERRORS.iter().find_map(|error| rest.strip_prefix(error));
         after.is_some_and(|after| !after.starts_with(char::is_alphanumeric))
     };
-    let is_comment = |&(at, _): &(usize, &str)| !is_error(&line[at..]) && line[..at].matches('"').count() % 2 == 0;
+    let is_comment =
+        |&(at, _): &(usize, &str)| !is_error(&line[at..]) && line[..at].matches('"').count().is_multiple_of(2);
     match line.match_indices('#').take(100).find(is_comment) {
         _ if line.starts_with(['%', '!']) || line.starts_with("//") => "",
         Some((at, _)) => line[..at].trim(),
@@ -85,7 +89,9 @@ impl Separator {
             is_quoted ^= c == '"';
             !is_quoted && mark.map_or(c.is_whitespace(), |mark| c == mark)
         };
-        line.split(separates).filter(move |cell| mark.is_some() || !cell.is_empty()).map(|cell| cell.trim().trim_matches('"'))
+        line.split(separates)
+            .filter(move |cell| mark.is_some() || !cell.is_empty())
+            .map(|cell| cell.trim().trim_matches('"'))
     }
 
     /// A damaged first row must not pass for a title, so a line that is half numbers counts as a row.
@@ -106,12 +112,15 @@ impl Separator {
             (self.names(header), rows.iter().map(|row| self.cells(contents(row)).collect()).collect());
         let is_text = |column: usize| {
             let cells = || rows.iter().filter_map(|row| row.get(column));
-            let is_numbers = |cell: &str| !cell.is_empty() && cell.split([' ', '\t', ',', ';']).all(|word| word.is_empty() || is_numeric(word));
+            let is_numbers = |cell: &str| {
+                !cell.is_empty() && cell.split([' ', '\t', ',', ';']).all(|word| word.is_empty() || is_numeric(word))
+            };
             let has_words = cells().any(|cell| !cell.is_empty()) && !cells().any(|cell| is_numbers(cell));
             if names[column].is_empty() { column == 0 } else { has_words }
         };
         let left_out: Vec<bool> = (0..names.len()).map(is_text).collect();
-        let is_sound = |(n, &is_left_out): (usize, &bool)| is_left_out || rows[0].get(n).is_some_and(|cell| is_numeric(cell));
+        let is_sound =
+            |(n, &is_left_out): (usize, &bool)| is_left_out || rows[0].get(n).is_some_and(|cell| is_numeric(cell));
         let fits = rows[0].len() <= names.len() && left_out.iter().enumerate().all(is_sound);
         (fits && left_out.contains(&true) && left_out.contains(&false)).then_some((self, names, left_out))
     }
@@ -167,13 +176,15 @@ impl Numbers {
             let head = read_block(&mut reader, BLOCK, &mut block).map_err(unreadable)?;
             let text = decode(path, &block)?;
             let (mut table, start, above) = Self::without_rows(path, text)?;
-            let (start, length) = ((head - text.len() + start) as u64, reader.seek(SeekFrom::End(0)).map_err(unreadable)?);
+            let (start, length) =
+                ((head - text.len() + start) as u64, reader.seek(SeekFrom::End(0)).map_err(unreadable)?);
             let share = cluster.share(cluster.rank(), length.saturating_sub(start) as usize);
             let mut start_of_line = |offset: usize| match offset {
                 0 => reader.seek(SeekFrom::Start(start)),
                 _ => Ok(reader.seek(SeekFrom::Start(start + offset as u64 - 1))? + reader.skip_until(b'\n')? as u64),
             };
-            let (end, start) = (start_of_line(share.end).map_err(unreadable)?, start_of_line(share.start).map_err(unreadable)?);
+            let (end, start) =
+                (start_of_line(share.end).map_err(unreadable)?, start_of_line(share.start).map_err(unreadable)?);
             let (mut reader, mut count) = (reader.take(end - start), Ok(if cluster.is_root() { above } else { 0 }));
             while let Ok(before) = count
                 && read_block(&mut reader, BLOCK, &mut block).map_err(unreadable)? > 0
@@ -192,10 +203,16 @@ impl Numbers {
     /// What the start of a table tells, with the bytes and the lines above its first row.
     fn without_rows(path: &Path, text: &str) -> Result<(Self, usize, usize)> {
         const MARKS: [char; 4] = ['\t', ';', ',', ' '];
-        let is_row = |line: &str| Separator::Any.is_row(line) || MARKS[..3].iter().any(|&mark| Separator::Only(mark).is_row(line));
-        let (above, first) = lines(text).enumerate().find(|(_, line)| is_row(line)).ok_or_else(|| Error::reading(path, "it has no row of numbers"))?;
+        let is_row = |line: &str| {
+            Separator::Any.is_row(line) || MARKS[..3].iter().any(|&mark| Separator::Only(mark).is_row(line))
+        };
+        let (above, first) = lines(text)
+            .enumerate()
+            .find(|(_, line)| is_row(line))
+            .ok_or_else(|| Error::reading(path, "it has no row of numbers"))?;
         let start = first.as_ptr().addr() - text.as_ptr().addr();
-        let preamble: Vec<String> = lines(&text[..start]).map(|line| line.trim().to_string()).filter(|line| !line.is_empty()).collect();
+        let preamble: Vec<String> =
+            lines(&text[..start]).map(|line| line.trim().to_string()).filter(|line| !line.is_empty()).collect();
         let rows: Vec<&str> = lines(&text[start..]).filter(|line| !contents(line).is_empty()).take(TELLING).collect();
         let (plain, width) = (Separator::Any, Separator::Any.cells(contents(first)).count());
 
@@ -208,7 +225,8 @@ impl Numbers {
         });
         let (separator, names, width, left_out) = match mixed {
             Some((separator, names, left_out)) => {
-                let names: Vec<String> = names.into_iter().zip(&left_out).filter(|pair| !pair.1).map(|pair| pair.0).collect();
+                let names: Vec<String> =
+                    names.into_iter().zip(&left_out).filter(|pair| !pair.1).map(|pair| pair.0).collect();
                 let width = names.len();
                 (separator, names, width, left_out)
             }
@@ -218,7 +236,8 @@ impl Numbers {
                 (plain, header.map(|line| plain.names(line)).unwrap_or_default(), width, vec![])
             }
         };
-        let table = Self { preamble, names, width, values: vec![], path: path.into(), separator, left_out, lines: vec![] };
+        let table =
+            Self { preamble, names, width, values: vec![], path: path.into(), separator, left_out, lines: vec![] };
         Ok((table, start, above))
     }
 
@@ -255,7 +274,9 @@ impl Numbers {
     }
 
     fn refusal(&self, (n, line, cause): Fault, before: usize) -> Error {
-        Error::input(cause).at_line(&self.path, before + n, &line).fix("mend the row, or put # before a line that is none")
+        Error::input(cause)
+            .at_line(&self.path, before + n, &line)
+            .fix("mend the row, or put # before a line that is none")
     }
 
     /// The rows.

@@ -30,7 +30,21 @@ fn every_kernel_runs_through_opencl_and_agrees_with_the_cpu() {
 }
 
 /// Parts of the names of the kernels in which runs spend their time.
-const HOT: [&str; 4] = ["rates_", "update", "interpolate_", "blend"];
+const HOT: &[&str] = &[
+    "rates_",
+    "update",
+    "interpolate_",
+    "blend",
+    "features_",
+    "gram",
+    "column_",
+    "gain_moments_",
+    "respond",
+    "emitters",
+    "cooper_frye",
+    "add_pairs",
+    "draw",
+];
 
 #[test]
 #[ignore = "needs NVRTC"]

@@ -58,7 +58,14 @@ impl Integrand {
     ) -> Self {
         let definition = Definition::map(name, move |args: Evaluation| {
             let allowed = Rc::new(move |c: Index| args.allowed.get(item(0) * components as i64 + c));
-            let inner = Inner { anew: 0.into(), rule: args.rule, points: args.rule_points, components, count: args.components, allowed };
+            let inner = Inner {
+                anew: 0.into(),
+                rule: args.rule,
+                points: args.rule_points,
+                components,
+                count: args.components,
+                allowed,
+            };
             let point = args.points.run(item(0) * dimensions as i64, dimensions);
             let x = (0..dimensions as i64).map(|k| point.get([k])).collect();
             let estimates = function(&Point { x, parameters: args.parameters, inner });

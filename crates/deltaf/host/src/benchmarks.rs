@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use cubature::Options;
 use device::Device;
 use job::Result;
-use job::bench::{Benchmark, Measurement, shortest_time};
+use job::bench::{Benchmark, Effort, Measurement, shortest_time};
 use job::number::NonNegative;
 
 use crate::emission::{ChiTable, Corrections, Emission, Form, States, equation_of_state};
@@ -114,9 +114,12 @@ pub fn benchmarks() -> Vec<Benchmark> {
         [(Form::SelfConsistent, "self-consistent"), (Form::Grad, "grad"), (Form::Rescaling, "rescaling")]
     {
         for (copies, size) in [(1, "small"), (100, "large")] {
-            all.push(Benchmark::new(format!("deltaf/spectra/{name}/{size}"), move |device| {
-                spectra(device, form, copies)
-            }));
+            let benchmark =
+                Benchmark::new(format!("deltaf/spectra/{name}/{size}"), move |device| spectra(device, form, copies));
+            // Only this form takes nearly every branch of the kernel.
+            let effort =
+                || Effort { double: deltaf_kernels::spectra::sum().record().arithmetic() as f64, ..Effort::default() };
+            all.push(if form == Form::SelfConsistent { benchmark.costing(effort) } else { benchmark });
         }
         all.push(Benchmark::new(format!("deltaf/sampling/{name}"), move |device| sampling(device, form, false)));
     }

@@ -56,10 +56,18 @@ impl Emission<'_> {
     }
 
     /// The [`SUMS`] rows of each of the longest runs of this rank's chunks. Nothing else leaves the device.
-    fn own_sums(&self, hadron: usize, momenta: &Buffer<f64>, points: usize, nodes: usize, stride: usize) -> Result<Vec<f64>> {
+    fn own_sums(
+        &self,
+        hadron: usize,
+        momenta: &Buffer<f64>,
+        points: usize,
+        nodes: usize,
+        stride: usize,
+    ) -> Result<Vec<f64>> {
         let (device, cells, length) = (&self.medium.device, self.surface.cells.len(), SUMS * stride);
         let (chunks, mut stack) = (self.surface.chunks_of(self.surface.cluster.rank()), vec![]);
-        let most = if device.is_cpu() { (CHUNKS[0] * device.workers()).next_power_of_two().min(CHUNKS[1]) } else { CHUNKS[1] };
+        let most =
+            if device.is_cpu() { (CHUNKS[0] * device.workers()).next_power_of_two().min(CHUNKS[1]) } else { CHUNKS[1] };
         let mut emitters = device.zeros(cells.min(most * CHUNK) * EMITTER_WORDS)?;
         let mut sums = device.zeros(chunks.len().min(most + 2 * chunks.len().max(1).ilog2() as usize) * length)?;
         let (prepare, add, join) = (
@@ -74,7 +82,11 @@ impl Emission<'_> {
         for run in runs(chunks.clone(), most) {
             let (first, slot) = ((run.start - chunks.start) * CHUNK, stack.len());
             let count = (cells - first).min(run.len() * CHUNK);
-            device.launch(&prepare, count, EachCell { source: self.source(hadron, first), results: emitters.writable() })?;
+            device.launch(
+                &prepare,
+                count,
+                EachCell { source: self.source(hadron, first), results: emitters.writable() },
+            )?;
             let arguments = Sum {
                 source: self.source(hadron, first),
                 count: count as i64,

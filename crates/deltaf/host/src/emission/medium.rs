@@ -32,12 +32,16 @@ impl Surface {
         let most = |one: &Species| {
             one.chemical_potential + (0..3).map(|k| f64::from(one.charges[k].abs()) * reach[k]).sum::<f64>()
         };
-        let suspects: Vec<&Species> = species.iter().filter(|one| one.statistics == Statistics::Bose && most(one) >= one.mass).collect();
+        let suspects: Vec<&Species> =
+            species.iter().filter(|one| one.statistics == Statistics::Bose && most(one) >= one.mass).collect();
         let check = |Cell { position, potentials, .. }: &Cell| {
             let condenses = |one: &&&Species| one.potential_at(*potentials) >= one.mass.max(f64::MIN_POSITIVE);
             suspects.iter().find(condenses).map_or(Ok(()), |one| {
-                Err(Error::input(format!("{} condenses at {position:.3?} fm, where μ is {potentials:.4?} GeV", one.name))
-                    .fix("set chemical_potentials = \"baryon\" in [surface]"))
+                Err(Error::input(format!(
+                    "{} condenses at {position:.3?} fm, where μ is {potentials:.4?} GeV",
+                    one.name
+                ))
+                .fix("set chemical_potentials = \"baryon\" in [surface]"))
             })
         };
         job::agreed(&self.cluster, self.cells.iter().try_for_each(check))

@@ -16,8 +16,8 @@ use std::array::from_fn;
 
 pub use cooper_frye::Density;
 use deltaf_cpu::CATALOGUE;
-use deltaf_kernels::distribution::{self, CELL_WORDS};
 pub use deltaf_kernels::distribution::Form;
+use deltaf_kernels::distribution::{self, CELL_WORDS};
 use deltaf_kernels::matching::Response;
 use deltaf_kernels::spectra::{self, EachCell, Source};
 use device::{Buffer, Device, Host, Kernel};
@@ -204,7 +204,8 @@ impl<'a> Emission<'a> {
         });
         job::agreed(&surface.cluster, refusal.map_or(Ok(()), Err))?;
         let count = surface.cells.len();
-        let (mut records, mut all, mut limited) = (device.zeros(count * CELL_WORDS)?, Vec::with_capacity(count), vec![]);
+        let (mut records, mut all, mut limited) =
+            (device.zeros(count * CELL_WORDS)?, Vec::with_capacity(count), vec![]);
         records.fill(count * CELL_WORDS, |words| {
             for ((cell, &state), words) in cells().zip(words.chunks_mut(CELL_WORDS)) {
                 let (record, stretches, is_limited) = matched(cell, state, &responses[state], corrections);

@@ -39,14 +39,16 @@ impl Surface {
     /// share of them.
     pub(super) fn total(&self, own: &[f64], length: usize) -> Vec<f64> {
         let cluster = &self.cluster;
-        let share_of = |rank: Rank| own.chunks(length).flat_map(|sums| &sums[cluster.share(rank, length)]).copied().collect();
+        let share_of =
+            |rank: Rank| own.chunks(length).flat_map(|sums| &sums[cluster.share(rank, length)]).copied().collect();
         let arrived = cluster.all_to_all(cluster.ranks().map(share_of).collect()).concat();
         let (width, mut stack, mut sums) = (cluster.share(cluster.rank(), length).len(), vec![], vec![]);
         let add_top = |sums: &mut Vec<f64>| {
             let (top, below) = (sums.split_off(sums.len() - width), sums.len() - width);
             sums[below..].iter_mut().zip(top).for_each(|(sum, term)| *sum += term);
         };
-        for (n, run) in cluster.ranks().flat_map(|rank| runs(self.chunks_of(rank), 1 << (usize::BITS - 1))).enumerate() {
+        for (n, run) in cluster.ranks().flat_map(|rank| runs(self.chunks_of(rank), 1 << (usize::BITS - 1))).enumerate()
+        {
             sums.extend(&arrived[n * width..][..width]);
             (0..push(&mut stack, run)).for_each(|_| add_top(&mut sums));
         }

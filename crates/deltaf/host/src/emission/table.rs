@@ -95,6 +95,11 @@ impl States {
         self
     }
 
+    /// How many are distinct.
+    pub(crate) fn count(&self) -> usize {
+        self.distinct.len()
+    }
+
     /// The mean T and the three mean chemical potentials, in GeV.
     pub fn mean(&self) -> [f64; 4] {
         self.sums.map(|sum| sum / self.surfaces as f64)
@@ -207,15 +212,20 @@ impl ChiTable {
         let level = [5e-3, 1e-4, 1e-5].iter().filter(|&&least| tolerance < least).count();
         let mut table = Self { error: 0.0, channels, centre: states.mean(), nodes: vec![] };
         let warmed = states.distinct.values().map(|&state| table.warmed(state));
-        let mut candidates: Vec<(State, Vec<f64>)> = warmed.chain([table.centre]).map(|state| (state, vec![])).collect();
+        let mut candidates: Vec<(State, Vec<f64>)> =
+            warmed.chain([table.centre]).map(|state| (state, vec![])).collect();
         let (mut foretold, mut ahead, enough) = (0, Series::new(), (0.01 * tolerance).max(1e-7));
         for n in 0..MOST_NODES {
-            while table.nodes.len() < MOST_NODES.min(n + cluster.size()) && table.nodes.last().is_none_or(|node| node.left > enough) {
+            while table.nodes.len() < MOST_NODES.min(n + cluster.size())
+                && table.nodes.last().is_none_or(|node| node.left > enough)
+            {
                 table.choose(&mut candidates);
             }
             let mut series = journal.step(|_| {
                 if ahead.is_empty() {
-                    let own = own_results(cluster, &table.nodes[n..], |node| solve(device, gas, node.state, channels, level))?;
+                    let own = own_results(cluster, &table.nodes[n..], |node| {
+                        solve(device, gas, node.state, channels, level)
+                    })?;
                     ahead = cluster.gather_lists(&own).concat();
                 }
                 Ok(ahead.drain(..gas.species().len()).collect())
@@ -226,7 +236,8 @@ impl ChiTable {
                 let terms = series.as_flattened_mut().as_flattened_mut().iter_mut();
                 terms.zip(node.series.as_flattened().as_flattened()).for_each(|(term, known)| *term -= weight * known);
             }
-            let error = sizes(gas, state, &series).iter().zip(whole).map(|(missed, whole)| missed / whole).fold(0.0, f64::max);
+            let error =
+                sizes(gas, state, &series).iter().zip(whole).map(|(missed, whole)| missed / whole).fold(0.0, f64::max);
             series.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|term| *term /= functions[n]);
             foretold = if error < tolerance { foretold + 1 } else { 0 };
             (table.nodes[n].series, table.error) = (series, if foretold == 2 || left > enough { error } else { left });

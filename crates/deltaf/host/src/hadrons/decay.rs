@@ -130,7 +130,9 @@ impl List {
     /// About how many particles each hadron ends as.
     pub(crate) fn multiplicities(&self) -> Vec<f64> {
         let once_more = |counts: Vec<f64>, _| {
-            let of_decay = |decay: &Decay| decay.branching * decay.daughters.iter().map(|&n| counts.get(n).unwrap_or(&1.0)).sum::<f64>();
+            let of_decay = |decay: &Decay| {
+                decay.branching * decay.daughters.iter().map(|&n| counts.get(n).unwrap_or(&1.0)).sum::<f64>()
+            };
             self.decays.iter().map(|decays| decays.iter().map(of_decay).sum::<f64>().max(1.0)).collect()
         };
         (0..5).fold(vec![], once_more)

@@ -113,7 +113,9 @@ pub(super) fn assemble(
         let factor = |n: usize| density * bases[part.column].leading(n / FUNCTIONS);
         let place = |n: usize| (n % FUNCTIONS * count + row, n / FUNCTIONS * count + part.column);
         let sharing = parts.iter().filter(|other| (other.particles[0], other.column) == (row, part.column)).count();
-        let absolute = (0..FUNCTIONS * FUNCTIONS).map(|n| allowed(place(n).0, place(n).1) / (factor(n) * sharing as f64)).collect();
+        let absolute = (0..FUNCTIONS * FUNCTIONS)
+            .map(|n| allowed(place(n).0, place(n).1) / (factor(n) * sharing as f64))
+            .collect();
         let options = Options { relative: 0.0, absolute, points: RULE, most_points: MOST_POINTS, ..Options::default() };
         let mut evaluator = function.on(&mixture.device, &part.parameters(mixture, bases), RULE).map_err(failure)?;
         let first_functions = |point: &[f64], functions: &mut [f64]| {

@@ -6,6 +6,7 @@ use job::{Result, RunFile};
 use super::sampling::{check_decays, window};
 use crate::emission::Emission;
 use crate::hadrons::List;
+use crate::journal::Journal;
 use crate::settings::{FlowSettings, SpectraSettings};
 use crate::spectra::{Harmonics, Plan, Resolution, Window};
 
@@ -134,9 +135,22 @@ impl Observables {
         self.reference.is_some()
     }
 
-    /// One result for each of the names.
-    pub fn measure(&self, emission: &Emission) -> Result<Vec<Measured>> {
-        let spectra = self.plan.spectra(emission)?;
+    /// One result for each of the names, from a record that [`measure`](Self::measure) has made.
+    pub fn results(&self, record: &[f64]) -> Vec<Measured> {
+        let result = |words: &[f64]| {
+            let harmonics: &[Harmonics] = bytemuck::cast_slice(&words[1..]);
+            Measured {
+                ideal_yield: words[0],
+                integrals: [harmonics[0], harmonics[1]],
+                differential: harmonics[2..].into(),
+            }
+        };
+        record.chunks(record.len() / self.names.len()).map(result).collect()
+    }
+
+    /// The record of all results.
+    pub fn measure(&self, emission: &Emission, journal: &mut Journal) -> Result<Vec<f64>> {
+        let spectra = self.plan.spectra_with(emission, journal)?;
         let measure = |hadrons: &[usize], pt: [f64; 2], window: Window| -> Result<Vec<Measured>> {
             let wanted = self.all.iter().zip(&spectra).filter(|(hadron, _)| hadrons.contains(hadron));
             wanted
@@ -150,6 +164,9 @@ impl Observables {
         if let Some(Reference { hadrons, pt, window }) = &self.reference {
             results.push(Measured::sum(measure(hadrons, *pt, *window)?.iter(), 1.0));
         }
-        Ok(results)
+        let words = |one: &Measured| {
+            [&[one.ideal_yield], bytemuck::cast_slice(&one.integrals), bytemuck::cast_slice(&one.differential)].concat()
+        };
+        Ok(results.iter().flat_map(words).collect())
     }
 }

@@ -1,17 +1,22 @@
 //! The part of a run that goes from surfaces to spectra and events.
 
+use cluster::Cluster;
 use device::Device;
-use job::{Error, Folder, Kind, Observer, Result, RunFile};
-use serde::Serialize;
+use job::number::Finite;
+use job::{Error, Observer, Result, RunFile};
 use serde_json::{Value, json};
 
-use super::observables::{Measured, Observables};
+use super::conversion::{Converter, Facts, Outcome};
+use super::course::Course;
+use super::ledger::Ledger;
+use super::observables::Observables;
 use super::report::Report;
 use super::sampling;
-use super::surfaces::{Loaded, Reader, Surfaces};
-use crate::emission::{ChiTable, Corrections, Emission, Form};
-use crate::gas::Gas;
+use super::surfaces::{Surfaces, Surveyor};
+use crate::emission::{ChiTable, Corrections, Form, equation_of_state};
+use crate::gas::{Gas, Species};
 use crate::hadrons::List;
+use crate::journal::{Journal, Secure};
 use crate::sample::{Format, Options, Sampler, Totals};
 use crate::settings::{CorrectionSettings, Diffusion, Normalisation, Settings};
 use crate::spectra::Rule;
@@ -20,35 +25,16 @@ use crate::surface::COLDEST;
 /// The user is told if δf exceeds f for more than this share of a hadron.
 const NOTABLE_SHARE: f64 = 0.05;
 
-/// What is found of one surface. The summary has the sums of the counts, and the means of the rest.
-#[derive(Clone, Copy, Default, Serialize)]
-struct Facts {
-    cells: usize,
-    negative_cells: usize,
-    cold_cells: usize,
-    repeated_cells: usize,
-    overcorrected_cells: usize,
-    volume: f64,
-    temperature: f64,
-    enthalpy_ratio: f64,
-}
-
-/// What one surface has given.
-struct Outcome {
-    facts: Facts,
-    /// For each correction, its overcorrected cells and each hadron's results.
-    measured: Vec<(usize, Vec<Measured>)>,
-    events: Option<(String, Totals)>,
-}
-
 pub(super) struct Particles {
-    surfaces: Surfaces,
+    pub surfaces: Surfaces,
     /// The main correction and then the compared ones, with their names.
-    corrections: Vec<(String, Corrections)>,
+    pub corrections: Vec<(String, Corrections)>,
     rule: Rule,
     tolerance: f64,
-    observables: Option<Observables>,
-    sample: Option<(Options, Format, usize)>,
+    pub observables: Option<Observables>,
+    pub sample: Option<(Options, Format, usize)>,
+    /// About how many particles a hadron of the gas decays into.
+    pub multiplicity: f64,
 }
 
 fn corrections(file: &RunFile, settings: &mut CorrectionSettings) -> Result<Vec<(String, Corrections)>> {
@@ -86,6 +72,7 @@ impl Particles {
     pub fn prepare(
         file: &RunFile,
         device: &Device,
+        cluster: &Cluster,
         settings: &mut Settings,
         list: &List,
         observer: &dyn Observer,
@@ -100,10 +87,11 @@ impl Particles {
         let corrections = corrections(file, correction)?;
         let (rule, tolerance) =
             (if correction.clip { Rule::Clipped } else { Rule::Unclipped }, correction.tolerance.get());
-        let reader =
-            Reader { device, species: &list.species, viscous: corrections.iter().any(|(_, one)| one.is_viscous()) };
-        let surfaces = Surfaces::prepare(file, reader, surface, &settings.gas, observer)?;
-        let first = &surfaces.first.1.surface;
+        let viscous = corrections.iter().any(|(_, one)| one.is_viscous());
+        let window = sample.as_ref().and_then(|sample| sample.rapidity).map(|ends| ends.map(Finite::get));
+        let surveyor = Surveyor { device, species: &list.species, viscous, window };
+        let surfaces = Surfaces::prepare(file, surveyor, cluster, surface, &settings.gas, observer)?;
+        let (_, first) = surfaces.first();
         if settings.sample.is_none() || settings.flow.is_some() || corrections.len() > 1 {
             settings.spectra.get_or_insert_default();
         }
@@ -119,7 +107,12 @@ impl Particles {
             .spectra
             .as_ref()
             .map(|spectra| Observables::prepare(file, spectra, settings.flow.as_mut(), list, temperature));
-        Ok(Some(Self { observables: observables.transpose()?, surfaces, corrections, rule, tolerance, sample }))
+        let observables = observables.transpose()?;
+        let weighted = |(one, count): (&Species, f64)| Species { degeneracy: one.degeneracy * count, ..one.clone() };
+        let weighted: Vec<Species> = list.species.iter().zip(list.multiplicities()).map(weighted).collect();
+        let density = |species: &[Species]| equation_of_state(device, species, temperature, [0.0; 3]).map(|all| all[0]);
+        let multiplicity = density(&weighted)? / density(&list.species)?;
+        Ok(Some(Self { surfaces, corrections, rule, tolerance, observables, sample, multiplicity }))
     }
 
     /// The surfaces' mean, in GeV.
@@ -130,6 +123,26 @@ impl Particles {
     /// Whether shear and whether bulk needs χ.
     pub fn channels(&self) -> [bool; 2] {
         [0, 1].map(|k| self.corrections.iter().any(|(_, corrections)| corrections.channels()[k]))
+    }
+
+    /// Those of the corrections.
+    pub fn names(&self) -> Vec<&str> {
+        self.corrections.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// χ over the surfaces' states, if a correction needs it.
+    pub fn table(
+        &self,
+        device: &Device,
+        gas: &Gas,
+        cluster: &Cluster,
+        journal: &mut Journal,
+    ) -> Result<Option<ChiTable>> {
+        let (states, channels) = (&self.surfaces.states, self.channels());
+        channels
+            .contains(&true)
+            .then(|| ChiTable::shared(device, gas, states, channels, self.tolerance, cluster, journal))
+            .transpose()
     }
 
     /// Lends `work` the sampler of the one surface.
@@ -144,134 +157,44 @@ impl Particles {
         if self.surfaces.are_many {
             return Err(Error::input("events in memory come from one surface").fix("name one file, and no pattern"));
         }
-        let (corrections, states) = (self.corrections[0].1, &self.surfaces.states);
-        let table = self
-            .channels()
-            .contains(&true)
-            .then(|| ChiTable::new(device, gas, states, self.channels(), self.tolerance));
-        let (table, surface) = (table.transpose()?, &self.surfaces.first.1.surface);
-        work(&Sampler::new(
-            &Emission::new(device, surface, &list.species, corrections, table.as_ref())?,
-            list,
-            options,
-        )?)
+        let table = self.table(device, gas, &self.surfaces.team, &mut Journal::default())?;
+        let (converter, loaded) =
+            (Converter { particles: self, device, list, table: table.as_ref() }, self.surfaces.load(device, 0)?);
+        work(&Sampler::new(&converter.emission(&loaded.surface, 0)?, list, options)?)
     }
 
-    fn convert(
-        &self,
-        device: &Device,
-        list: &List,
-        table: Option<&ChiTable>,
-        n: usize,
-        folder: &Folder,
-        progress: &dyn Fn(f64),
-    ) -> Result<Outcome> {
-        let loaded = self.surfaces.load(device, n)?;
-        let Loaded { surface, negative, .. } = &*loaded;
-        if surface.boost_invariant != self.surfaces.first.1.surface.boost_invariant {
-            return Err(Error::input("only one of this surface and the first is boost invariant"));
-        }
-        let emission = |corrections: Corrections| Emission::new(device, surface, &list.species, corrections, table);
-        let main = emission(self.corrections[0].1)?;
-        let facts = Facts {
-            cells: surface.cells.len(),
-            negative_cells: *negative,
-            cold_cells: surface.cold,
-            repeated_cells: surface.repeated,
-            overcorrected_cells: main.overcorrected_cells()?,
-            volume: surface.volume(),
-            temperature: surface.temperature(),
-            enthalpy_ratio: main.enthalpy_ratio,
-        };
-        let steps = (self.observables.as_ref().map_or(0, |_| self.corrections.len())
-            + usize::from(self.sample.is_some())) as f64;
-        let mut measured = vec![];
-        if let Some(observables) = &self.observables {
-            measured.push((facts.overcorrected_cells, observables.measure(&main)?));
-            for &(_, corrections) in &self.corrections[1..] {
-                progress(measured.len() as f64 / steps);
-                let other = emission(corrections)?;
-                measured.push((other.overcorrected_cells()?, observables.measure(&other)?));
-            }
-        }
-        let events = self.sample.map(|(options, format, count)| {
-            let name = format!(
-                "particles{}.{}",
-                if self.surfaces.are_many { format!("-{n:04}") } else { String::new() },
-                format.extension()
-            );
-            let sampler = Sampler::new(&main, list, Options { surface: n as u64, ..options })?;
-            let totals = sampler
-                .write(&folder.path().join(&name), format, count, |done| progress((steps - 1.0 + done) / steps))?;
-            Ok::<_, Error>((name, totals))
-        });
-        Ok(Outcome { facts, measured, events: events.transpose()? })
-    }
-
-    /// Converts every surface, and returns the summary's entries.
-    pub fn solve(
-        &self,
-        device: &Device,
-        list: &List,
-        gas: &Gas,
-        folder: &Folder,
-        observer: &dyn Observer,
-    ) -> Result<Value> {
+    /// Converts every surface that is not finished, and returns the table of χ.
+    pub fn solve(&self, device: &Device, list: &List, gas: &Gas, course: &mut Course) -> Result<Option<ChiTable>> {
+        let Course { folder, observer, cluster, .. } = *course;
         observer.progress(0.0, "χ over the surfaces' states");
-        let table = self
-            .channels()
-            .contains(&true)
-            .then(|| ChiTable::new(device, gas, &self.surfaces.states, self.channels(), self.tolerance))
-            .transpose()?;
-        let names: Vec<&str> = self.corrections.iter().map(|(name, _)| name.as_str()).collect();
-        let mut report = self
-            .observables
-            .as_ref()
-            .map(|observables| Report::new(folder, observables, names.clone(), self.rule))
-            .transpose()?;
-        let columns =
-            "surface file cells negative_cells cold_cells overcorrected_cells volume temperature enthalpy_ratio fault";
-        let mut listing = folder.table("surfaces.csv", &columns.split(' ').collect::<Vec<_>>())?;
-        let (mut good, mut bad, mut files, mut totals, mut overcorrected) =
-            (vec![], vec![], vec![], Totals::default(), vec![0; names.len()]);
+        let mut pause = |_, secure: Secure| course.offer(|part| secure().map(|record| part.chi = record));
+        let mut journal = Journal::new(course.saved.chi.clone(), &mut pause);
+        let table = folder.timed("chi", || self.table(device, gas, cluster, &mut journal))?;
+        course.saved.chi = journal.record;
+        let converter = Converter { particles: self, device, list, table: table.as_ref() };
+        folder.timed("surfaces", || {
+            Ledger::keep(self, course, |n, journal| converter.convert(n, folder.path(), journal))
+        })?;
+        Ok(table)
+    }
 
-        for (n, (path, _)) in self.surfaces.files.iter().enumerate() {
-            let progress = |done: f64| {
-                observer.progress((n as f64 + done) / self.surfaces.files.len() as f64, &format!("surface {}", n + 1))
-            };
-            progress(0.0);
-            let name = job::inert_text(&path.to_string_lossy());
-            match self.convert(device, list, table.as_ref(), n, folder, &progress) {
-                Ok(Outcome { facts, measured, events }) => {
-                    let counts = [facts.cells, facts.negative_cells, facts.cold_cells, facts.overcorrected_cells];
-                    listing.row((n, name, counts, facts.volume, facts.temperature, facts.enthalpy_ratio, ""))?;
-                    overcorrected.iter_mut().zip(&measured).for_each(|(sum, (count, _))| *sum += count);
-                    if let Some(report) = &mut report {
-                        report.add(n, measured.into_iter().map(|(_, results)| results).collect())?;
-                    }
-                    if let Some((file, written)) = events {
-                        files.push(file);
-                        totals += written;
-                    }
-                    good.push(facts);
-                }
-                Err(error) if self.surfaces.are_many && error.kind == Kind::Input => {
-                    observer.note(&format!("left out {}: {error}", path.display()));
-                    listing.row((n, name, [""; 7], job::inert_text(&error.to_string())))?;
-                    bad.push(json!({ "file": path.to_string_lossy(), "fault": error.to_string() }));
-                }
-                Err(error) => return Err(error),
-            }
-            listing.flush()?;
-        }
+    /// The summary's entries, on the root. This writes the flow coefficients too.
+    pub fn summary(&self, table: Option<&ChiTable>, course: &Course) -> Result<Value> {
+        let (&Course { folder, observer, .. }, finished, names) = (course, &course.saved.finished, self.names());
+        let good: Vec<&Outcome> = finished.values().flatten().collect();
         if good.is_empty() {
             return Err(Error::input("no surface could be used; surfaces.csv has their faults"));
         }
-
+        let fault = |(&n, fate): (&usize, &std::result::Result<_, String>)| {
+            Some(json!({ "file": self.surfaces.files[n].0.to_string_lossy(), "fault": fate.as_ref().err()? }))
+        };
+        let bad: Vec<Value> = finished.iter().filter_map(fault).collect();
+        let report =
+            self.observables.as_ref().map(|observables| Report::new(observables, names.clone(), self.rule, &good));
         let mut summary =
             json!({ "surface": self.describe(&good, observer), "surfaces": good.len(), "bad_surfaces": bad });
         summary["correction"] = json!({ "name": names[0], "rule": self.rule });
-        if let Some(table) = &table {
+        if let Some(table) = table {
             summary["correction"]["chi"] = json!({ "states": table.nodes(), "error": table.error });
             if table.error > self.tolerance {
                 observer.note(&format!("χ is interpolated between states to {:.1e} only", table.error));
@@ -286,7 +209,7 @@ impl Particles {
                     place["flow"] = report.flow(k);
                 }
                 if k > 0 {
-                    place["overcorrected_cells"] = json!(overcorrected[k]);
+                    place["overcorrected_cells"] = json!(good.iter().map(|one| one.measured[k].0).sum::<usize>());
                 }
             }
             let shares = summary["spectra"]
@@ -303,15 +226,18 @@ impl Particles {
             has_flow.then(|| report.write_flow(folder)).transpose()?;
         }
         if self.sample.is_some() {
+            let (files, mut totals) = (good.iter().flat_map(|one| &one.events), Totals::default());
+            files.clone().for_each(|&(_, written)| totals += written);
             summary["sample"] = json!(totals);
-            summary["sample"]["files"] = json!(files);
+            summary["sample"]["files"] = files.map(|(name, _)| name.as_str()).collect();
         }
         Ok(summary)
     }
 
-    fn describe(&self, good: &[Facts], observer: &dyn Observer) -> Value {
-        let count = |one: fn(&Facts) -> usize| good.iter().map(one).sum();
-        let mean = |one: fn(&Facts) -> f64| good.iter().map(one).sum::<f64>() / good.len() as f64;
+    fn describe(&self, good: &[&Outcome], observer: &dyn Observer) -> Value {
+        let count = |one: fn(&Facts) -> usize| good.iter().map(|outcome| one(&outcome.facts)).sum();
+        let mean =
+            |one: fn(&Facts) -> f64| good.iter().map(|outcome| one(&outcome.facts)).sum::<f64>() / good.len() as f64;
         let facts = Facts {
             cells: count(|facts| facts.cells),
             negative_cells: count(|facts| facts.negative_cells),
@@ -331,8 +257,8 @@ impl Particles {
                 facts.repeated_cells
             ));
         }
-        let (mut description, first) = (json!(facts), &self.surfaces.first.1);
-        description["boost_invariant"] = json!(first.surface.boost_invariant);
+        let (mut description, first) = (json!(facts), self.surfaces.first().1);
+        description["boost_invariant"] = json!(first.boost_invariant);
         description["enthalpy_from"] = json!(if first.assumes_enthalpy { "built-in hadron gas" } else { "surface" });
         description
     }

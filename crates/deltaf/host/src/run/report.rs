@@ -5,11 +5,20 @@ use std::f64::consts::TAU;
 use job::{Folder, Result, Table};
 use serde_json::{Map, Value, json};
 
+use super::conversion::Outcome;
 use super::observables::{Measured, Observables};
 use crate::spectra::flow::Coefficient;
 use crate::spectra::{HIGHEST, Harmonics, Rule};
 
-/// The results of all surfaces so far.
+/// The tables that have rows for each surface.
+pub(super) struct Rows<'a> {
+    observables: &'a Observables,
+    corrections: Vec<&'a str>,
+    spectra: Table,
+    yields: Table,
+}
+
+/// The results of all surfaces.
 pub(super) struct Report<'a> {
     observables: &'a Observables,
     /// The names of the corrections, of which the first is the main one.
@@ -18,8 +27,6 @@ pub(super) struct Report<'a> {
     rule: Rule,
     /// For each surface, each correction and each hadron.
     events: Vec<Vec<Vec<Measured>>>,
-    spectra: Table,
-    yields: Table,
 }
 
 fn flow_vectors(harmonics: &Harmonics, rule: Rule) -> [[f64; 2]; HIGHEST] {
@@ -38,8 +45,8 @@ fn under_each_rule(main: Rule, results: impl Fn(Rule) -> Value) -> Value {
     all
 }
 
-impl<'a> Report<'a> {
-    pub fn new(folder: &Folder, observables: &'a Observables, corrections: Vec<&'a str>, rule: Rule) -> Result<Self> {
+impl<'a> Rows<'a> {
+    pub fn new(folder: &Folder, observables: &'a Observables, corrections: Vec<&'a str>) -> Result<Self> {
         let table = |name: &str, own: [&str; 2]| {
             let vectors: Vec<String> =
                 (1..=HIGHEST).flat_map(|n| ["re", "im"].map(|part| format!("v{n}_{part}"))).collect();
@@ -50,12 +57,13 @@ impl<'a> Report<'a> {
             folder.table(name, &columns.collect::<Vec<_>>())
         };
         let (spectra, yields) = (table("spectra.csv", ["pt", "spectrum"])?, table("yields.csv", ["dn_dy", "mean_pt"])?);
-        Ok(Self { observables, corrections, rule, events: vec![], spectra, yields })
+        Ok(Self { observables, corrections, spectra, yields })
     }
 
-    /// Takes the results of surface `number`, for each correction and each hadron.
-    pub fn add(&mut self, number: usize, results: Vec<Vec<Measured>>) -> Result<()> {
-        for (correction, results) in self.corrections.iter().zip(&results) {
+    /// Adds those of surface `number`.
+    pub fn add(&mut self, number: usize, outcome: &Outcome) -> Result<()> {
+        for (correction, (_, record)) in self.corrections.iter().zip(&outcome.measured) {
+            let results = &self.observables.results(&record.0);
             for (rule, (name, measured)) in Rule::ALL
                 .into_iter()
                 .flat_map(|rule| self.observables.names.iter().zip(results).map(move |one| (rule, one)))
@@ -67,8 +75,15 @@ impl<'a> Report<'a> {
                 }
             }
         }
-        self.events.push(results);
         self.yields.flush().and(self.spectra.flush())
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(observables: &'a Observables, corrections: Vec<&'a str>, rule: Rule, outcomes: &[&Outcome]) -> Self {
+        let event =
+            |outcome: &&Outcome| outcome.measured.iter().map(|(_, record)| observables.results(&record.0)).collect();
+        Self { observables, corrections, rule, events: outcomes.iter().map(event).collect() }
     }
 
     /// The spectra of the mean event.

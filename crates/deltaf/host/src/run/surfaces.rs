@@ -2,15 +2,24 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
+use cluster::Cluster;
 use device::Device;
 use job::number::Positive;
 use job::{Error, Observer, Result, RunFile};
+use serde::{Deserialize, Serialize};
 
 use crate::emission::{States, enthalpy_ratio, equation_of_state, equilibrium};
 use crate::gas::Species;
 use crate::settings::{GasSettings, NegativeCells, SurfaceSettings, UsedPotentials};
-use crate::surface::Surface;
+use crate::surface::{Cell, Surface};
+
+/// With this many surfaces for each rank, every rank takes whole ones. With fewer, all share each.
+const ENOUGH: usize = 2;
+
+/// The hadrons of a cell spread over about this much rapidity.
+const SPREAD: f64 = 0.8;
 
 /// A surface that is ready for a run.
 #[derive(Clone)]
@@ -22,18 +31,34 @@ pub(super) struct Loaded {
     pub assumes_enthalpy: bool,
 }
 
-/// The surfaces of a run. They are read once to find their states and their faults, and again one by one when their
-/// turn comes.
+/// What is known of a good surface before its turn.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Survey {
+    pub cells: usize,
+    pub boost_invariant: bool,
+    pub assumes_enthalpy: bool,
+    /// About how many hadrons it gives to an event before decays, or to a unit of rapidity if it is boost invariant.
+    pub hadrons: f64,
+    mean: [f64; 4],
+    digest: u64,
+}
+
+/// The surfaces of a run. Those of a pattern are read once to find their states and their faults, and again one by one
+/// when their turn comes.
 pub(super) struct Surfaces {
     settings: SurfaceSettings,
     temperature: Option<f64>,
-    /// The files in the order of their names, each with its fault if it has one. A blast wave has no file.
-    pub files: Vec<(PathBuf, Option<String>)>,
+    /// The files in the order of their names, of which at least one is good. A blast wave has no file.
+    pub files: Vec<(PathBuf, Result<Survey>)>,
     /// Whether the run file has a pattern.
     pub are_many: bool,
-    /// The first good one, with its number.
-    pub first: (usize, Loaded),
+    /// The surface, if it has none.
+    only: Option<Loaded>,
+    /// The ranks that share this one's surfaces: all, or it alone.
+    pub team: Cluster,
     pub states: States,
+    /// The time that it took to survey them.
+    pub seconds: f64,
 }
 
 /// The files that a path or a pattern names, and whether it is a pattern.
@@ -55,49 +80,47 @@ fn expand(file: &RunFile, given: &mut PathBuf) -> Result<(Vec<PathBuf>, bool)> {
     }
 }
 
-/// What is needed to read a surface and to judge it.
-pub(super) struct Reader<'a> {
+/// What is needed to judge a surface.
+pub(super) struct Surveyor<'a> {
     pub device: &'a Device,
     pub species: &'a [Species],
     /// Whether the run has a viscous correction.
     pub viscous: bool,
+    /// The rapidities that events keep, if the run file gives them.
+    pub window: Option<[f64; 2]>,
 }
 
-fn read(device: &Device, path: &Path, settings: &SurfaceSettings, temperature: Option<f64>) -> Result<Loaded> {
-    let mut surface = Surface::read(path, settings.format, temperature)?;
-    let negative = surface.cells.iter().filter(|cell| cell.volume() < 0.0).count();
-    surface.cells.retain(|cell| settings.negative_cells == NegativeCells::Keep || cell.volume() >= 0.0);
-    if surface.volume() <= 0.0 {
-        return Err(Error::reading(
-            path,
-            format!("its volume is {} fm³, so its normals do not point outwards", surface.volume()),
-        ));
+impl Surveyor<'_> {
+    fn survey(&self, &Loaded { ref surface, assumes_enthalpy, .. }: &Loaded) -> Result<Survey> {
+        let densities = equilibrium(self.device, self.species, surface)?;
+        enthalpy_ratio(surface, &densities, self.viscous)?;
+        let kept = |cell: &Cell| {
+            let below = |end: f64| ((end - (cell.frame[0][3] / cell.frame[0][0]).atanh()) / SPREAD).tanh();
+            self.window.filter(|_| !surface.boost_invariant).map_or(1.0, |[low, high]| 0.5 * (below(high) - below(low)))
+        };
+        Ok(Survey {
+            cells: surface.size(),
+            boost_invariant: surface.boost_invariant,
+            assumes_enthalpy,
+            hadrons: surface.sum(|n, cell| densities[n][0] * cell.volume() * kept(cell)).max(f64::MIN_POSITIVE),
+            mean: States::mean_of(surface),
+            digest: surface.digest,
+        })
     }
-    let used = match settings.chemical_potentials {
-        UsedPotentials::All => 3,
-        UsedPotentials::Baryon => 1,
-        UsedPotentials::None => 0,
-    };
-    for cell in &mut surface.cells {
-        cell.potentials[used..].fill(0.0);
-        cell.energy_density = cell.energy_density.or(settings.energy_density.map(Positive::get));
-        cell.pressure = cell.pressure.or(settings.pressure.map(Positive::get));
-    }
-    Ok(Loaded { assumes_enthalpy: surface.assume_hadron_gas(device)?, surface, negative })
 }
 
 impl Surfaces {
     pub fn prepare(
         file: &RunFile,
-        reader: Reader,
+        surveyor: Surveyor,
+        cluster: &Cluster,
         settings: &mut SurfaceSettings,
         gas: &GasSettings,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let Reader { device, species, viscous } = reader;
+        let (Surveyor { device, species, .. }, begun) = (&surveyor, Instant::now());
         let (temperature, potentials) = (gas.temperature.map(Positive::get), gas.chemical_potentials.get());
-        let (mut states, mut first, mut files, mut are_many) = (States::default(), None, vec![], false);
-        match (&mut settings.file, &settings.blast_wave) {
+        let ((paths, are_many), only) = match (&mut settings.file, &settings.blast_wave) {
             (None, Some(blast_wave)) => {
                 let temperature =
                     temperature.ok_or_else(|| file.error("gas", "a blast wave needs `temperature` in [gas]"))?;
@@ -106,53 +129,116 @@ impl Surfaces {
                 let surface = blast_wave
                     .surface(temperature, potentials, [energy, pressure])
                     .map_err(|error| file.locate("surface", error))?;
-                states.add(&surface);
-                (first, files) = (
-                    Some((0, Loaded { surface, negative: 0, assumes_enthalpy: false })),
-                    vec![("blast wave".into(), None)],
-                );
+                let loaded = Loaded { surface: surface.shared(cluster), negative: 0, assumes_enthalpy: false };
+                ((vec!["blast wave".into()], false), Some(loaded))
             }
-            (Some(given), None) => {
-                let (paths, mut fault);
-                ((paths, are_many), fault) = (expand(file, given)?, None);
-                for (n, path) in paths.iter().enumerate() {
-                    let checked = read(device, path, settings, temperature).and_then(|loaded| {
-                        let ratio = equilibrium(device, species, &loaded.surface)
-                            .and_then(|densities| enthalpy_ratio(&loaded.surface, &densities, viscous));
-                        ratio.map(|_| loaded).map_err(|error| error.at(path.display()))
-                    });
-                    files.push((path.clone(), checked.as_ref().err().map(Error::to_string)));
-                    match checked {
-                        Ok(loaded) => {
-                            states.add(&loaded.surface);
-                            first.get_or_insert((n, loaded));
-                        }
-                        Err(error) => _ = fault.get_or_insert(error),
-                    }
-                }
-                if let (None, Some(error)) = (&first, fault) {
-                    return Err(error);
-                }
-            }
+            (Some(given), None) => (expand(file, given)?, None),
             _ => return Err(file.error("surface", "[surface] needs a `file` or a `blast_wave`, and not both")),
+        };
+        let files = paths.into_iter().map(|path| (path, Err(Error::failure("no rank has read it")))).collect();
+        let (settings, team, states) = (settings.clone(), cluster.clone(), States::default());
+        let mut all = Self { settings, temperature, files, are_many, only, team, states, seconds: 0.0 };
+        if all.team_size(cluster.size()) == 1 {
+            all.team = Cluster::single();
         }
-        let first = first.expect("a surface is good, or its fault was returned");
-        if first.1.assumes_enthalpy {
+        if !are_many && all.only.is_none() {
+            all.only = Some(all.read(device, 0)?.into_owned());
+        }
+
+        let (mut states, mut surveys) = (States::default(), vec![]);
+        for n in all.turns(cluster, all.files.len()) {
+            let survey = all.read(device, n).and_then(|loaded| {
+                let survey = surveyor.survey(&loaded).map_err(|error| error.at(all.files[n].0.display()));
+                survey.inspect(|_| states.add_cells(&loaded.surface))
+            });
+            match survey {
+                Err(error) if error.kind != job::Kind::Input => return Err(error),
+                survey => surveys.push((n, survey)),
+            }
+        }
+        cluster.gather(surveys).into_iter().flatten().for_each(|(n, survey)| all.files[n].1 = survey);
+        if all.surveys().next().is_none() {
+            all.files[0].1.clone()?;
+        }
+        (all.states, all.seconds) =
+            (states.joined(cluster, all.surveys().map(|one| one.mean)), begun.elapsed().as_secs_f64());
+
+        if all.first().1.assumes_enthalpy {
             observer.note("the surface does not hold e and P, so the gas is compared with the built-in hadron gas");
         }
-        let differs = temperature.is_some_and(|given| (given / states.mean()[0] - 1.0).abs() > 1e-6);
-        if settings.file.is_some() && (differs || potentials != [0.0; 3]) {
+        let differs = temperature.is_some_and(|given| (given / all.states.mean()[0] - 1.0).abs() > 1e-6);
+        if all.settings.file.is_some() && (differs || potentials != [0.0; 3]) {
             observer.note("each cell has its own T and μ; those in [gas] are only for the viscosities and chi.csv");
         }
-        Ok(Self { settings: settings.clone(), temperature, files, are_many, first, states })
+        Ok(all)
     }
 
-    /// Surface number `n`.
+    /// How many of `ranks` share each surface.
+    pub fn team_size(&self, ranks: usize) -> usize {
+        if self.files.len() >= ENOUGH * ranks { 1 } else { ranks }
+    }
+
+    /// Which of `count` surfaces this rank works on.
+    pub fn turns(&self, cluster: &Cluster, count: usize) -> impl Iterator<Item = usize> + use<> {
+        (cluster.rank().0 / self.team.size()..count).step_by(cluster.size() / self.team.size())
+    }
+
+    /// Those of the good surfaces.
+    pub fn surveys(&self) -> impl Iterator<Item = &Survey> {
+        self.files.iter().filter_map(|(_, survey)| survey.as_ref().ok())
+    }
+
+    /// That of the first good one, with its number.
+    pub fn first(&self) -> (usize, &Survey) {
+        self.files
+            .iter()
+            .enumerate()
+            .find_map(|(n, (_, survey))| Some((n, survey.as_ref().ok()?)))
+            .expect("one is good")
+    }
+
+    /// A checksum of each.
+    pub fn digests(&self) -> impl Iterator<Item = u64> {
+        self.files.iter().map(|(_, survey)| survey.as_ref().map_or(0, |survey| survey.digest))
+    }
+
+    fn read(&self, device: &Device, n: usize) -> Result<Cow<'_, Loaded>> {
+        if let Some(only) = &self.only {
+            return Ok(Cow::Borrowed(only));
+        }
+        let (Self { settings, temperature, team, .. }, path) = (self, &self.files[n].0);
+        let mut surface = Surface::read_shared(path, settings.format, *temperature, team)?;
+        let negative = surface.count_where(|_, cell| cell.volume() < 0.0);
+        if settings.negative_cells == NegativeCells::Drop {
+            surface.retain(|cell| cell.volume() >= 0.0);
+        }
+        let volume = surface.volume();
+        if volume <= 0.0 {
+            return Err(Error::reading(
+                path,
+                format!("its volume is {volume} fm³, so its normals do not point outwards"),
+            ));
+        }
+        let used = match settings.chemical_potentials {
+            UsedPotentials::All => 3,
+            UsedPotentials::Baryon => 1,
+            UsedPotentials::None => 0,
+        };
+        for cell in &mut surface.cells {
+            cell.potentials[used..].fill(0.0);
+            cell.assume([settings.energy_density, settings.pressure].map(|density| density.map(Positive::get)));
+        }
+        Ok(Cow::Owned(Loaded { assumes_enthalpy: surface.assume_hadron_gas(device)?, surface, negative }))
+    }
+
+    /// Surface number `n`, shared by the team.
     pub fn load(&self, device: &Device, n: usize) -> Result<Cow<'_, Loaded>> {
-        match &self.files[n] {
-            _ if n == self.first.0 => Ok(Cow::Borrowed(&self.first.1)),
-            (_, Some(fault)) => Err(Error::input(fault)),
-            (path, None) => read(device, path, &self.settings, self.temperature).map(Cow::Owned),
+        let (path, survey) = &self.files[n];
+        let (digest, loaded) = (survey.clone()?.digest, self.read(device, n)?);
+        if loaded.surface.digest == digest {
+            Ok(loaded)
+        } else {
+            Err(Error::reading(path, "it has changed since the run began"))
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use device::Device;
 use job::number::{Count, Finite, Positive, Tolerance};
-use job::{Folder, Observer, Result, RunFile};
-use serde::Serialize;
+use job::{Observer, Result, RunFile, Table};
+use serde::{Deserialize, Serialize};
 
+use super::course::{Course, Saved};
 use crate::HBAR_C;
 use crate::gas::Gas;
 use crate::hadrons::List;
 use crate::kinetic::{Channel, Solver};
+use crate::ranks::own_results;
 use crate::settings::{Method, Settings};
 
 /// The most momenta in a table, and the most states of a scan.
@@ -21,7 +23,7 @@ const CHI: &str = "chi.csv";
 const SCAN: &str = "scan.csv";
 
 /// The results in one state.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Point {
     temperature: f64,
     mu_b: f64,
@@ -53,9 +55,13 @@ pub(super) struct Summary {
 
 pub(super) struct Viscosities {
     /// T and the three chemical potentials.
-    states: Vec<[f64; 4]>,
-    momenta: Vec<f64>,
+    pub states: Vec<[f64; 4]>,
+    pub momenta: Vec<f64>,
+    pub method: Method,
+    /// The distinct species in the first state.
+    pub distinct: usize,
     tolerance: f64,
+    is_scan: bool,
 }
 
 impl Viscosities {
@@ -119,93 +125,110 @@ impl Viscosities {
         }
         let default = Tolerance::of(if settings.surface.is_some() { 1e-5 } else { 1e-9 });
         let tolerance = settings.solver.tolerance.get_or_insert(default).get();
-        Ok(Self { states, tolerance, momenta: (1..=points).map(|n| highest * n as f64 / points as f64).collect() })
+        let momenta = (1..=points).map(|n| highest * n as f64 / points as f64).collect();
+        Ok(Self {
+            states,
+            momenta,
+            method: settings.solver.method,
+            distinct,
+            tolerance,
+            is_scan: settings.scan.is_some(),
+        })
     }
 
-    pub fn solve(
+    /// The record of one channel in one state: the viscosity, its error, the basis functions, e + P, and then χ of each
+    /// species at each momentum.
+    pub fn solve_one(
         &self,
         device: &Device,
-        settings: &Settings,
         gas: &Gas,
-        folder: &Folder,
-        observer: &dyn Observer,
-    ) -> Result<Summary> {
-        let (tolerance, method) = (self.tolerance, settings.solver.method);
+        [temperature, potentials @ ..]: [f64; 4],
+        channel: Channel,
+    ) -> Result<Vec<f64>> {
+        let solver = Solver::new(device, &gas.at(temperature, potentials)?)?;
+        let solution = match self.method {
+            Method::Reduction => solver.solve(channel, self.tolerance),
+            Method::Cubature => solver.solve_by_cubature(channel, self.tolerance),
+        }?;
+        let head = vec![solution.viscosity, solution.error, solution.functions() as f64, solver.enthalpy()];
+        Ok([head, solution.chi(&self.momenta)?.concat()].concat())
+    }
+
+    /// Writes χ from the records of a state's two channels, and returns its results and its basis functions.
+    fn write(&self, table: &mut Table, gas: &Gas, state: [f64; 4], records: &[f64]) -> Result<(Point, [usize; 2])> {
+        let (shear, bulk) = records.split_at(records.len() / 2);
+        let [(&[eta, eta_error, one, enthalpy], shear), (&[zeta, zeta_error, other, _], bulk)] =
+            [shear, bulk].map(|record| record.split_first_chunk().expect("a record has its head"));
+        let [temperature, mu_b, mu_s, mu_q] = state;
+        // The democratic Grad ansatz is χ = η p²/((e + P) T²).
+        let grad = |p: f64| eta * HBAR_C * (p / temperature).powi(2) / enthalpy;
+        let rows = gas.species().iter().flat_map(|species| self.momenta.iter().map(move |&p| (species, p)));
+        for (((species, p), shear), bulk) in rows.zip(shear).zip(bulk) {
+            let ratios =
+                [shear / grad(p), shear / (eta * HBAR_C), if zeta > 0.0 { bulk / (zeta * HBAR_C) } else { 0.0 }];
+            table.row((job::inert_text(&species.name), species.pdg, species.mass, p, shear, bulk, ratios, state))?;
+        }
+        table.flush()?;
+        let converged = eta_error <= self.tolerance * eta && zeta_error <= self.tolerance * zeta;
+        let point = Point { temperature, mu_b, mu_s, mu_q, eta, eta_error, zeta, zeta_error, enthalpy, converged };
+        Ok((point, [one as usize, other as usize]))
+    }
+
+    /// Solves in rounds of a state for each rank. Where there are ranks to spare, each takes one channel.
+    pub fn solve(&self, device: &Device, gas: &Gas, course: &mut Course) -> Result<()> {
+        let Course { folder, observer, cluster, .. } = *course;
         let columns = "species pdg mass p chi_shear chi_bulk shear_over_grad shear_over_eta bulk_over_zeta temperature mu_b mu_s mu_q";
         let mut table = folder.table(CHI, &columns.split(' ').collect::<Vec<_>>())?;
         let columns =
             ["temperature", "mu_b", "mu_s", "mu_q", "eta", "eta_error", "zeta", "zeta_error", "enthalpy", "converged"];
-        let mut scan = settings.scan.as_ref().map(|_| folder.table(SCAN, &columns)).transpose()?;
-        let mut summary: Option<Summary> = None;
-        for (n, &state @ [temperature, mu_b, mu_s, mu_q]) in self.states.iter().enumerate() {
-            observer.progress(n as f64 / self.states.len() as f64, "viscosities");
-            let solver = Solver::new(device, &gas.at(temperature, [mu_b, mu_s, mu_q])?)?;
-            let solve = |channel: Channel| match method {
-                Method::Reduction => solver.solve(channel, tolerance),
-                Method::Cubature => solver.solve_by_cubature(channel, tolerance),
-            };
-            let (shear, bulk) = rayon::join(|| solve(Channel::Shear), || solve(Channel::Bulk));
-            let (shear, bulk, enthalpy) = (shear?, bulk?, solver.enthalpy());
-            let converged =
-                [&shear, &bulk].iter().all(|correction| correction.error <= tolerance * correction.viscosity);
-            if !converged {
-                observer.note(&format!(
-                    "at T = {temperature} GeV the tolerance was not reached; the summary has the errors that remain"
-                ));
-            }
-            let (eta, zeta) = (shear.viscosity, bulk.viscosity);
-            // The democratic Grad ansatz is χ = η p²/((e + P) T²).
-            let grad = |p: f64| eta * HBAR_C * (p / temperature).powi(2) / enthalpy;
-            for ((species, shear), bulk) in
-                gas.species().iter().zip(shear.chi(&self.momenta)?).zip(bulk.chi(&self.momenta)?)
-            {
-                for ((&p, shear), bulk) in self.momenta.iter().zip(shear).zip(bulk) {
-                    let ratios = [
-                        shear / grad(p),
-                        shear / (eta * HBAR_C),
-                        if zeta > 0.0 { bulk / (zeta * HBAR_C) } else { 0.0 },
-                    ];
-                    table.row((
-                        job::inert_text(&species.name),
-                        species.pdg,
-                        species.mass,
-                        p,
-                        shear,
-                        bulk,
-                        ratios,
-                        state,
-                    ))?;
+        let mut scan = self.is_scan.then(|| folder.table(SCAN, &columns)).transpose()?;
+        for first in (course.saved.points.len()..self.states.len()).step_by(cluster.size()) {
+            observer.progress(first as f64 / self.states.len() as f64, "viscosities");
+            let states = &self.states[first..self.states.len().min(first + cluster.size())];
+            let items: Vec<_> =
+                states.iter().flat_map(|&state| Channel::BOTH.map(|channel| (state, channel))).collect();
+            let mut lists = vec![vec![]; cluster.size()];
+            lists[0] = own_results(cluster, &items, |&(state, channel)| self.solve_one(device, gas, state, channel))?;
+            let records = cluster.all_to_all(lists).concat();
+            for (&state, records) in states.iter().zip(records.chunks((records.len() / states.len()).max(1))) {
+                let (point, functions) = self.write(&mut table, gas, state, records)?;
+                if !point.converged {
+                    observer.note(&format!(
+                        "at T = {} GeV the tolerance was not reached; the summary has the errors that remain",
+                        point.temperature
+                    ));
                 }
+                if let Some(scan) = &mut scan {
+                    scan.row((
+                        state,
+                        point.eta,
+                        point.eta_error,
+                        point.zeta,
+                        point.zeta_error,
+                        point.enthalpy,
+                        point.converged,
+                    ))?;
+                    scan.flush()?;
+                }
+                if course.saved.points.is_empty() {
+                    course.saved.functions = functions;
+                }
+                course.saved.points.push(point);
             }
-            table.flush()?;
-            let point = Point {
-                temperature,
-                mu_b,
-                mu_s,
-                mu_q,
-                eta,
-                eta_error: shear.error,
-                zeta,
-                zeta_error: bulk.error,
-                enthalpy,
-                converged,
-            };
-            let summary = summary.get_or_insert_with(|| Summary {
-                first: point,
-                conserved: gas.conserved(),
-                distinct_species: solver.components(),
-                shear_functions: shear.functions(),
-                bulk_functions: bulk.functions(),
-                table: CHI,
-                scan: vec![],
-            });
-            summary.first.converged &= converged;
-            if let Some(scan) = &mut scan {
-                scan.row((state, eta, shear.error, zeta, bulk.error, enthalpy, converged))?;
-                scan.flush()?;
-                summary.scan.push(point);
-            }
+            course.offer(|_| Ok(()))?;
         }
-        Ok(summary.expect("there is a state"))
+        Ok(())
+    }
+
+    pub fn summary(&self, gas: &Gas, Saved { points, functions, .. }: &Saved) -> Summary {
+        Summary {
+            first: Point { converged: points.iter().all(|point| point.converged), ..points[0] },
+            conserved: gas.conserved(),
+            distinct_species: self.distinct,
+            shear_functions: functions[0],
+            bulk_functions: functions[1],
+            table: CHI,
+            scan: if self.is_scan { points.clone() } else { vec![] },
+        }
     }
 }

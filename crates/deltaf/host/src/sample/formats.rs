@@ -46,11 +46,19 @@ impl Format {
         }
     }
 
+    /// How many times the bytes of a growing file are written or read.
+    pub(crate) fn passes(self) -> f64 {
+        if self == Self::Hdf5 { 2.0 } else { 1.0 }
+    }
+
     pub(super) fn header(self) -> String {
         match self {
             Self::Oscar2013 => {
                 let columns = "#!OSCAR2013 particle_lists t x y z mass p0 px py pz pdg ID charge";
-                format!("{columns}\n# Units: fm fm fm fm GeV GeV GeV GeV GeV none none e\n# Triskele {}\n", job::VERSION)
+                format!(
+                    "{columns}\n# Units: fm fm fm fm GeV GeV GeV GeV GeV none none e\n# Triskele {}\n",
+                    job::VERSION
+                )
             }
             Self::Oscar1997a => {
                 // A surface does not say what collided. The format needs nuclei and an energy, which no cascade uses.
@@ -63,11 +71,19 @@ impl Format {
 
     /// An event's bytes in a growing file. An HDF5 file would not outlive a kill, so that is made from plain records
     /// at the end.
-    pub(super) fn encode(self, list: &List, number: usize, particles: &[Particle], out: &mut Vec<u8>) -> io::Result<()> {
+    pub(super) fn encode(
+        self,
+        list: &List,
+        number: usize,
+        particles: &[Particle],
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         match self {
             Self::Oscar2013 => oscar2013(list, number, particles, out),
             Self::Oscar1997a => oscar1997a(list, number, particles, out),
-            Self::Hdf5 => out.write_all(&particles.len().to_le_bytes()).and(out.write_all(bytemuck::cast_slice(particles))),
+            Self::Hdf5 => {
+                out.write_all(&particles.len().to_le_bytes()).and(out.write_all(bytemuck::cast_slice(particles)))
+            }
         }
     }
 }
@@ -89,7 +105,9 @@ fn oscar2013(list: &List, number: usize, particles: &[Particle], text: &mut Vec<
 /// The columns have the fixed widths of iSS's, which Fortran readers rely on.
 fn oscar1997a(list: &List, number: usize, particles: &[Particle], text: &mut Vec<u8>) -> io::Result<()> {
     writeln!(text, "{:10}  {:10}  {:8.3}  {:8.3}", number + 1, particles.len(), 0.0, 0.0)?;
-    for (id, particle @ &Particle { mass, momentum: [energy, px, py, pz], position: [t, x, y, z], .. }) in (1..).zip(particles) {
+    for (id, particle @ &Particle { mass, momentum: [energy, px, py, pz], position: [t, x, y, z], .. }) in
+        (1..).zip(particles)
+    {
         write!(text, "{id:10}  {:10}", list.identify(particle).0)?;
         [px, py, pz, energy, mass, x, y, z, t].iter().try_for_each(|value| write!(text, "  {value:24.16e}"))?;
         text.push(b'\n');
@@ -98,7 +116,11 @@ fn oscar1997a(list: &List, number: usize, particles: &[Particle], text: &mut Vec
 }
 
 /// Writes rows of `N` numbers from row `first` on.
-fn put<T: H5Type, const N: usize>(dataset: &H5Dataset, first: usize, rows: impl Iterator<Item = [T; N]>) -> rust_hdf5::Result<()> {
+fn put<T: H5Type, const N: usize>(
+    dataset: &H5Dataset,
+    first: usize,
+    rows: impl Iterator<Item = [T; N]>,
+) -> rust_hdf5::Result<()> {
     let (rows, rank): (Vec<[T; N]>, _) = (rows.collect(), N.min(2));
     if rows.is_empty() {
         return Ok(());
@@ -120,7 +142,8 @@ pub(super) fn hdf5(list: &List, records: &Path, totals: Totals, path: &Path) -> 
         for event in 1..=totals.events {
             let (mut count, before) = (0_usize.to_le_bytes(), particles.len());
             records.read_exact(&mut count)?;
-            let count = Some(usize::from_le_bytes(count)).filter(|&count| count <= rows).ok_or("its records are damaged")?;
+            let count =
+                Some(usize::from_le_bytes(count)).filter(|&count| count <= rows).ok_or("its records are damaged")?;
             particles.resize(before + count, bytemuck::Zeroable::zeroed());
             records.read_exact(bytemuck::cast_slice_mut(&mut particles[before..]))?;
             ends.push([(first + particles.len()) as i64]);

@@ -83,8 +83,10 @@ impl Inflow {
                 [pt * x, pt * y, first + STEP * (ring / INFLOW_MOMENTA) as f64]
             };
             let points: Vec<[f64; 3]> = (0..count * INFLOW_MOMENTA * INFLOW_DIRECTIONS).map(point).collect();
-            let ratio = |one: &Density| if one.outflow > 0.0 { (one.clipped / one.outflow).clamp(0.0, 1.0) } else { 1.0 };
-            ratios.extend(journal.step(|_| Ok(emission.spectrum(hadron, &points, BOOSTS)?.iter().map(ratio).collect()))?);
+            let ratio =
+                |one: &Density| if one.outflow > 0.0 { (one.clipped / one.outflow).clamp(0.0, 1.0) } else { 1.0 };
+            ratios
+                .extend(journal.step(|_| Ok(emission.spectrum(hadron, &points, BOOSTS)?.iter().map(ratio).collect()))?);
         }
         Ok(Self {
             ratios: emission.medium.device.upload(&ratios)?,

@@ -23,16 +23,16 @@ use deltaf_cpu::CATALOGUE;
 use deltaf_kernels::sampling::{self, Draw, ROWS, Row};
 use device::{Buffer, Device, Kernel};
 use envelope::Envelope;
+pub use formats::Format;
 use inflow::Inflow;
 use job::random::Stream;
 use job::{Error, Result};
-pub use formats::Format;
 pub use output::Totals;
 pub(crate) use output::{Batch, Written};
 use rand_core::{RngCore, SeedableRng};
+use rand_distr::{Distribution, Poisson};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
-use rand_distr::{Distribution, Poisson};
 
 use crate::emission::Emission;
 use crate::hadrons::{List, Particle};
@@ -113,7 +113,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// The same, with a step of the journal for each sum over the cells.
-    pub(crate) fn with(emission: &'a Emission<'a>, list: &'a List, options: Options, journal: &mut Journal) -> Result<Self> {
+    pub(crate) fn with(
+        emission: &'a Emission<'a>,
+        list: &'a List,
+        options: Options,
+        journal: &mut Journal,
+    ) -> Result<Self> {
         let Surface { cluster, parts, .. } = emission.surface;
         let margin = if options.decays { DECAY_MARGIN } else { 0.0 };
         let boosts = match (emission.surface.boost_invariant, options.rapidities) {
@@ -135,7 +140,9 @@ impl<'a> Sampler<'a> {
             emission.surface.cells.iter().map(|cell| cell.position).collect(),
         );
         let first = cluster.share(cluster.rank(), parts.count).start;
-        let law = |(n, mean): (usize, &f64)| Some((Poisson::new(length * mean).ok()?, (first + n) as u64, (n * parts.span) as i64));
+        let law = |(n, mean): (usize, &f64)| {
+            Some((Poisson::new(length * mean).ok()?, (first + n) as u64, (n * parts.span) as i64))
+        };
         let parts = envelope.candidates.iter().enumerate().filter_map(law).collect();
         Ok(Self { emission, list, options, envelope, inflow, kernel, boosts, candidates, parts, positions })
     }
@@ -152,7 +159,8 @@ impl<'a> Sampler<'a> {
         let (device, cluster) = (&self.emission.medium.device, &self.emission.surface.cluster);
         let scratch = |_| Ok(Scratch { candidates: vec![], launched: device.zeros(0)?, rows: device.zeros(0)? });
         let mut scratch: Vec<Scratch> = (0..device.workers()).map(scratch).collect::<device::Result<_>>()?;
-        let (places, failure): (Vec<Mutex<&mut Event>>, _) = (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
+        let (places, failure): (Vec<Mutex<&mut Event>>, _) =
+            (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
         device.for_each_task(places.len(), &mut scratch, |device, scratch, n| {
             let (mut event, number) = (places[n].lock().expect("only this task has the event"), first + n as u64);
             match self.draw(device, scratch, number, &mut event) {

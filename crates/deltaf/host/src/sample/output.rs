@@ -120,7 +120,13 @@ impl Sampler<'_> {
             format.encode(self.list, first + n, &events[n].particles, text).expect("memory can be written");
         });
         for &Event { ref particles, drawn, clipped } in &events[share] {
-            own += Totals { events: 1, empty_events: particles.is_empty().into(), particles: particles.len(), drawn, clipped };
+            own += Totals {
+                events: 1,
+                empty_events: particles.is_empty().into(),
+                particles: particles.len(),
+                drawn,
+                clipped,
+            };
         }
         cluster.gather(own).into_iter().for_each(|totals| all += totals);
         Ok((all, texts))
@@ -151,7 +157,8 @@ impl Sampler<'_> {
                 }
                 None => cluster.send(Rank::ROOT, TEXT, &texts.concat()),
             }
-            (journal.record.written, journal.done) = (growing.as_ref().map(|file| file.written), totals.events as f64 / count as f64);
+            (journal.record.written, journal.done) =
+                (growing.as_ref().map(|file| file.written), totals.events as f64 / count as f64);
             journal.pause(|| growing.as_ref().map_or(Ok(()), Growing::secure))?;
         }
         match growing {
@@ -159,7 +166,9 @@ impl Sampler<'_> {
                 job::write_whole(path, |partial| super::formats::hdf5(self.list, &file.path, totals, partial))?;
                 fs::remove_file(&file.path).map_err(|cause| file.failure(cause))?;
             }
-            Some(file) => file.secure().and_then(|()| fs::rename(&file.path, path).map_err(|cause| file.failure(cause)))?,
+            Some(file) => {
+                file.secure().and_then(|()| fs::rename(&file.path, path).map_err(|cause| file.failure(cause)))?
+            }
             None => {}
         }
         Ok(totals)

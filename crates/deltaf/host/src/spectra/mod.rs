@@ -10,8 +10,8 @@ mod feed_down;
 pub mod flow;
 mod harmonics;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use feed_down::FeedDown;
 use harmonics::{Grid, Rapidities, Table};
@@ -96,7 +96,14 @@ impl Plan {
     }
 
     /// A parent that is not `wanted` itself gets fewer points, since decays smooth its spectrum.
-    fn primary(&self, emission: &Emission, hadron: usize, wanted: bool, rapidities: Rapidities, journal: &mut Journal) -> Result<Table> {
+    fn primary(
+        &self,
+        emission: &Emission,
+        hadron: usize,
+        wanted: bool,
+        rapidities: Rapidities,
+        journal: &mut Journal,
+    ) -> Result<Table> {
         let [momenta, angles] =
             [self.resolution.momenta, self.resolution.angles].map(|count| if wanted { count } else { count * 3 / 4 });
         let grid = self.grid(emission, hadron, momenta, rapidities);

@@ -39,6 +39,9 @@ pub enum Format {
     OsuHydro,
 }
 
+/// Makes a cell of a row.
+type Meaning = dyn Fn(&[f64]) -> Element + Sync;
+
 fn vector<const N: usize>(row: &[f64], first: usize, unit: f64) -> [f64; N] {
     from_fn(|k| row.get(first + k).map_or(0.0, |x| x * unit))
 }
@@ -173,19 +176,29 @@ impl Surface {
     }
 
     /// The same on several ranks, of which each reads and holds only its share.
-    pub fn read_shared(path: &Path, format: Option<Format>, temperature: Option<f64>, cluster: &Cluster) -> Result<Self> {
+    pub fn read_shared(
+        path: &Path,
+        format: Option<Format>,
+        temperature: Option<f64>,
+        cluster: &Cluster,
+    ) -> Result<Self> {
         let ends = job::agreed(cluster, check_whole(path).and_then(|()| Ends::read(path)))?;
         let text = ends.is_text().then(|| ends.text_rows(cluster)).transpose()?;
         let format = format.map_or_else(|| Format::detect(path, text.as_ref().map(|rows| rows.width)), Ok)?;
         let rows = text.map_or_else(|| binary_rows(path, &ends, format, cluster), Ok)?;
         let (width, count) = (rows.width, rows.all().len());
         let refuse_first = |flaw: &dyn Fn(&[f64]) -> Option<String>| {
-            job::agreed(cluster, rows.all().enumerate().try_for_each(|(n, row)| flaw(row).map_or(Ok(()), |flaw| Err(rows.error(n, flaw)))))
+            job::agreed(
+                cluster,
+                rows.all()
+                    .enumerate()
+                    .try_for_each(|(n, row)| flaw(row).map_or(Ok(()), |flaw| Err(rows.error(n, flaw)))),
+            )
         };
         let any = |holds: &dyn Fn(&[f64]) -> bool| cluster.gather(rows.all().any(holds)).contains(&true);
         refuse_first(&|_| format.check_width(width).err())?;
 
-        let element: Box<dyn Fn(&[f64]) -> Element + Sync> = match format {
+        let element: Box<Meaning> = match format {
             Format::Music => {
                 // Π and n_B are each written only if they are switched on, and only a run with n_B has a μ_B.
                 let has_baryons = any(&|row| row[14].abs() > NO_BARYONS);
@@ -193,7 +206,8 @@ impl Surface {
                 Box::new(move |row| music(row, has_bulk))
             }
             Format::Vhlle => {
-                let is_astray = |row: &[f64]| row[12] > super::COLDEST && ((row[11] / row[8]).atanh() - row[3]).abs() > MOST_LAG;
+                let is_astray =
+                    |row: &[f64]| row[12] > super::COLDEST && ((row[11] / row[8]).atanh() - row[3]).abs() > MOST_LAG;
                 let flaw = "this cell's flow is far from its η; if the coordinates are t and z, set format = \"vhlle-cartesian\"";
                 refuse_first(&|row| is_astray(row).then(|| flaw.into()))?;
                 Box::new(|row| vhlle(row, false))
@@ -217,7 +231,8 @@ impl Surface {
         if !any(&|row| element(row).temperature > super::COLDEST) {
             return Err(Error::reading(path, "the surface is empty: all its cells are cold"));
         }
-        let boost_invariant = format == Format::OsuHydro || (format == Format::Music && !any(&|row| [row[3], row[7], row[11]] != [0.0; 3]));
+        let boost_invariant = format == Format::OsuHydro
+            || (format == Format::Music && !any(&|row| [row[3], row[7], row[11]] != [0.0; 3]));
         let digests = cluster.gather(rows.values.iter().map(|value| value.to_bits()).fold(0, u64::wrapping_add));
         let element = |n: usize| element(&rows.values[n * width..][..width]);
         let surface = Self::joined(cluster, count, element, boost_invariant, |n, flaw| rows.error(n, flaw))?;

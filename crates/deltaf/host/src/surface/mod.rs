@@ -103,7 +103,7 @@ impl Surface {
         let cells = kept.par_iter().with_min_len(256).map(|&n| Cell::new(&element(n), boost_invariant)).collect();
         let mut surface = Self { cluster: cluster.clone(), cold: all - warm, ..Self::of_cells(cells, boost_invariant) };
         surface.deal();
-        Ok(Self { repeated: warm - surface.count(), ..surface })
+        Ok(Self { repeated: warm - surface.size(), ..surface })
     }
 
     /// The surface of these cells, on one rank.

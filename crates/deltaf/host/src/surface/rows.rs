@@ -82,8 +82,13 @@ impl<'a> Ends<'a> {
     /// A file that is cut off in its last number still has full rows. Programs end every line, and keep a format.
     fn ends_in_a_number(&self) -> bool {
         let text = String::from_utf8_lossy(&self.tail);
-        let last_word = |line: &str| line.split([' ', '\t', ',', ';']).rfind(|word| !word.is_empty()).map_or(0, str::len);
-        let rows = text.lines().rev().take(100).filter(|line| line.trim_end().ends_with(|c: char| c.is_ascii_digit() || c == '.'));
+        let last_word =
+            |line: &str| line.split([' ', '\t', ',', ';']).rfind(|word| !word.is_empty()).map_or(0, str::len);
+        let rows = text
+            .lines()
+            .rev()
+            .take(100)
+            .filter(|line| line.trim_end().ends_with(|c: char| c.is_ascii_digit() || c == '.'));
         let mut lengths = rows.filter(|line| !line.contains('#')).map(last_word);
         text.ends_with(|c: char| c.is_ascii_digit() || c == '.')
             && lengths.next().zip(lengths.min()).is_some_and(|(last, least)| last + 1 < least)
@@ -91,12 +96,15 @@ impl<'a> Ends<'a> {
 
     pub fn text_rows(&self, cluster: &Cluster) -> Result<Rows<'a>> {
         let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-        if self.length <= TELLING && lines(String::from_utf8_lossy(&self.head).trim_start_matches('\u{feff}')).all(is_blank) {
+        if self.length <= TELLING
+            && lines(String::from_utf8_lossy(&self.head).trim_start_matches('\u{feff}')).all(is_blank)
+        {
             return Err(Error::reading(self.path, "the surface is empty"));
         }
         let mut table = Numbers::read_share(self.path, cluster)?;
         if self.ends_in_a_number() {
-            let last = table.rows().len().checked_sub(1).map(|row| table.error(row, "the file is cut off in its last number"));
+            let last =
+                table.rows().len().checked_sub(1).map(|row| table.error(row, "the file is cut off in its last number"));
             return Err(cluster.gather(last).into_iter().flatten().next_back().expect("a table has a row"));
         }
         let values = std::mem::take(&mut table.values);
@@ -104,7 +112,13 @@ impl<'a> Ends<'a> {
     }
 
     /// The first `width` of the numbers in each record, which has `numbers` of them.
-    pub fn binary_rows(&self, cluster: &Cluster, precision: Precision, numbers: usize, width: usize) -> Result<Rows<'a>> {
+    pub fn binary_rows(
+        &self,
+        cluster: &Cluster,
+        precision: Precision,
+        numbers: usize,
+        width: usize,
+    ) -> Result<Rows<'a>> {
         let (path, size) = (self.path, numbers * precision.bytes());
         let count = self.length as usize / size;
         if !self.length.is_multiple_of(size as u64) {
@@ -113,7 +127,8 @@ impl<'a> Ends<'a> {
         }
         let share = cluster.share(cluster.rank(), count);
         let read = || {
-            let (mut file, mut record, mut values) = (BufReader::with_capacity(1 << 20, File::open(path)?), vec![0; size], vec![]);
+            let (mut file, mut record, mut values) =
+                (BufReader::with_capacity(1 << 20, File::open(path)?), vec![0; size], vec![]);
             file.seek(SeekFrom::Start((share.start * size) as u64))?;
             for _ in share.clone() {
                 file.read_exact(&mut record)?;

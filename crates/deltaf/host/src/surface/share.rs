@@ -67,7 +67,7 @@ impl Surface {
     }
 
     /// The cells of all ranks together.
-    pub fn count(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.parts.cells
     }
 

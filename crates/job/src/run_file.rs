@@ -28,6 +28,22 @@ pub fn read_whole_lines(path: &Path) -> Result<String> {
     Ok(decode(path, &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)])?.into())
 }
 
+/// TOML in which each number with Fortran's exponent letter D is written as TOML has it.
+fn without_fortran(mut text: String) -> String {
+    let is_outside = |c: char| !(c.is_ascii_alphanumeric() || "+-.".contains(c));
+    while let Some((before, after)) =
+        DeTable::parse(&text).err().and_then(|error| text.split_at_checked(error.span()?.start))
+    {
+        let start = before.trim_end_matches(|c| !is_outside(c)).len();
+        let word = start..before.len() + after.find(is_outside).unwrap_or(after.len());
+        match crate::table::number(&text[word.clone()]).filter(|_| text[word.clone()].contains(['D', 'd'])) {
+            Some(number) => text.replace_range(word, &format!("{number:e}")),
+            None => break,
+        }
+    }
+    text
+}
+
 /// A run file with its overrides.
 pub struct RunFile {
     path: PathBuf,
@@ -44,14 +60,14 @@ impl RunFile {
 
     /// A run file with this text. `path` names it in errors, and paths in it are relative to that.
     pub fn new(path: &Path, text: String, overrides: &[String]) -> Result<Self> {
-        let mut sources = vec![text];
+        let mut sources = vec![without_fortran(text)];
         for setting in overrides {
             let (key, value) = setting.split_once('=').ok_or_else(|| {
                 Error::input(format!("`{setting}` has no value")).at("--set").fix("write KEY=VALUE, as in time.end=2")
             })?;
             // The shell has usually eaten the quotes of a string.
-            let is_toml = DeValue::parse(value.trim()).is_ok();
-            let value = if is_toml { value.trim().into() } else { toml::Value::from(value).to_string() };
+            let plain = without_fortran(format!("x = {}", value.trim())).split_off(4);
+            let value = if DeValue::parse(&plain).is_ok() { plain } else { toml::Value::from(value).to_string() };
             let padding = " ".repeat(sources.last().map_or(0, String::len) + 1);
             sources.push(format!("{padding}{} = {value}", key.trim()));
         }

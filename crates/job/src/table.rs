@@ -31,6 +31,9 @@ const SPREADSHEET_ERRORS: [&str; 12] = [
 /// What else stands in for a number that is missing.
 const GAPS: [&str; 6] = ["n/a", "na", "null", "none", "-", "?"];
 
+/// A line above the rows that has one of these, or a word in brackets, gives the units and not the names.
+const UNITS: [&str; 11] = ["gev", "mev", "mb", "fm", "pc", "kpc", "mpc", "mpc/h", "h/mpc", "km/s", "msun"];
+
 /// A number, which may have a typeset minus sign, or Fortran's exponent letter D or none before three digits.
 pub fn number(word: &str) -> Option<f64> {
     word.parse().ok().or_else(|| {
@@ -81,7 +84,9 @@ enum Separator {
 impl Separator {
     fn cells(self, line: &str) -> impl Iterator<Item = &str> {
         let mark = match self {
-            Self::Any => [';', ','].into_iter().find(|&mark| line.contains(mark)),
+            Self::Any => {
+                [';', ','].into_iter().find(|&mark| line.split('"').step_by(2).any(|part| part.contains(mark)))
+            }
             Self::Only(mark) => Some(mark).filter(|&mark| mark != ' '),
         };
         let mut is_quoted = false;
@@ -217,7 +222,9 @@ impl Numbers {
         let (plain, width) = (Separator::Any, Separator::Any.cells(contents(first)).count());
 
         // A line that is no comment is the likelier header.
-        let header = preamble.iter().rfind(|line| !contents(line).is_empty()).or(preamble.last());
+        let is_unit = |name: &String| UNITS.contains(&name.as_str()) || name.starts_with(['[', '(']);
+        let headers = || preamble.iter().filter(|line| !plain.names(line).iter().any(is_unit));
+        let header = headers().max_by_key(|line| !contents(line).is_empty());
         let has_only_numbers = plain.cells(contents(first)).all(is_numeric);
         let mixed = header.and_then(|header| {
             let marks = MARKS.into_iter().filter(|&mark| header.contains(mark) && (mark != ' ' || !has_only_numbers));
@@ -231,7 +238,12 @@ impl Numbers {
                 (separator, names, width, left_out)
             }
             None => {
-                let candidates = preamble.iter().filter(|line| plain.names(line).len() == width);
+                // Cells that are empty at the end of a row count if they have names.
+                let cells = plain.cells(first.trim()).count();
+                let is_named = header.is_some_and(|header| plain.names(header).len() == cells);
+                let width =
+                    if is_named && first.trim().ends_with([',', ';']) && !first.contains('#') { cells } else { width };
+                let candidates = headers().filter(|line| plain.names(line).len() == width);
                 let header = candidates.max_by_key(|line| !contents(line).is_empty());
                 (plain, header.map(|line| plain.names(line)).unwrap_or_default(), width, vec![])
             }
@@ -250,7 +262,7 @@ impl Numbers {
         }
         match values.len() - before {
             found if found == self.width => Ok(()),
-            found => Err(format!("this row has {found} numbers, and the first has {}", self.width)),
+            found => Err(format!("this row has {found} numbers, and the table has {} columns", self.width)),
         }
     }
 

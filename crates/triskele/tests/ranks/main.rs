@@ -1,7 +1,11 @@
 //! Runs on real MPI ranks. They need the feature `mpi`, and `mpirun`.
 #![cfg(all(unix, feature = "mpi"))]
 
+mod deltaf;
+#[path = "../kills/mod.rs"]
+mod kills;
 mod relativity;
+mod survival;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

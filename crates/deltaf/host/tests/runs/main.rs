@@ -2,6 +2,8 @@
 
 mod data;
 mod files;
+mod properties;
+mod ranks;
 mod situations;
 
 use std::path::Path;

@@ -204,7 +204,7 @@ fn check_and_run_refuse_what_makes_no_sense_and_write_nothing() {
         ("problem = 'relativity'\ntime.end = 1", "hole=[{mass=-1,position=[0,0,0]}]", "found -1"),
         (HADRONS, "gas.species.0.mass=-1", "found -1"),
         (BINARY, "time.courant=0.6", "unstable"),
-        (BINARY, "grid={points=[48,48,48],spacing=0.1}", "leaves the grid"),
+        (BINARY, "grid={resolution=1,points=[64,64,64],spacing=0.1}", "leaves the grid"),
         (HADRONS, "gas.species.0.chemical_potential=0.15", "not below its mass"),
         (HADRONS, "gas.species.0.charge=1 --set scan.charge=[0,0.15]", "not below its mass"),
     ] {
@@ -220,7 +220,7 @@ fn check_and_run_refuse_what_makes_no_sense_and_write_nothing() {
 fn a_run_that_cannot_fit_is_refused_at_once() {
     for (text, setting, cause) in [
         (BINARY, "grid.resolution=40", "of memory"),
-        (CLUSTER, "initial.count=1e13", "of memory"),
+        (CLUSTER, "initial.count=1e13", "`count`"),
         (HADRONS, "sample.events=1e12", "is free"),
     ] {
         let folder = with_run_file(text);

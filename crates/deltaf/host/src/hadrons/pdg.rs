@@ -18,6 +18,12 @@ const DECAY_FIELDS: usize = 8;
 /// Codes below this are leptons and gauge bosons.
 const FIRST_HADRON: i64 = 100;
 
+const HIGHEST_CODE: f64 = 2e9;
+
+fn are_whole(all: &[f64], most: f64) -> bool {
+    all.iter().all(|x| x.fract() == 0.0 && x.abs() <= most)
+}
+
 /// The hadrons of a list. Antibaryons that it leaves out are added.
 pub(super) fn parse(text: &str, path: &Path) -> Result<Vec<Entry>> {
     let mut lines = lines(text, path).skip_while(|(fields, _)| is_title(fields));
@@ -34,6 +40,7 @@ pub(super) fn parse(text: &str, path: &Path) -> Result<Vec<Entry>> {
                 || numbers.len() != DECAY_FIELDS
                 || numbers[0] != code as f64
                 || numbers[2] < 0.0
+                || !are_whole(&numbers[3..], HIGHEST_CODE)
             {
                 let name = &entry.species.name;
                 return Err(error(format!(
@@ -88,9 +95,8 @@ fn particle(fields: &[&str]) -> std::result::Result<(Entry, usize), String> {
     }
     let ([code, _, mass, width, degeneracy, baryon, strange, charm, bottom, _, charge, decays], name) =
         (numbers, fields[1]);
-    let are_whole = |all: &[f64], most: f64| all.iter().all(|x| x.fract() == 0.0 && x.abs() <= most);
-    let are_sound =
-        are_whole(&[code, degeneracy, decays], 2e9) && are_whole(&[baryon, strange, charm, bottom, charge], 20.0);
+    let are_sound = are_whole(&[code, degeneracy, decays], HIGHEST_CODE)
+        && are_whole(&[baryon, strange, charm, bottom, charge], 20.0);
     if !are_sound || decays < 0.0 {
         return Err(
             "the code, the degeneracy, the quantum numbers and the number of decays must be whole numbers".into()

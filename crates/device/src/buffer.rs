@@ -13,6 +13,17 @@ use crate::gpu::{Gpu, Handle};
 use crate::simd::PADDING;
 use crate::{Error, Result};
 
+/// Has the allocator take large blocks straight from the system, and give them straight back. Left alone, glibc moves
+/// blocks of up to 32 MB to its heap, where all their pages are written and stay. A program calls this as it starts.
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only set two of the allocator's thresholds.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+    }
+}
+
 /// Zeroed host memory, aligned to a cache line and padded at both ends so that whole vectors can be loaded anywhere.
 struct HostMemory {
     allocation: NonNull<u8>,

@@ -25,7 +25,7 @@ mod launch;
 pub mod simd;
 pub mod verify;
 
-pub use buffer::{Buffer, Writable};
+pub use buffer::{Buffer, Writable, return_large_blocks};
 pub use choice::{Choice, Survey};
 pub use cpu::{Catalogue, Compiled, InstructionSet};
 pub use device::Device;

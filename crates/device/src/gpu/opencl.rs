@@ -63,6 +63,11 @@ pub fn count() -> usize {
 
 /// The numbers of the devices that are cards.
 pub fn cards() -> Vec<usize> {
+    // Loading a driver for the CPU would cost every run 60 MB, and Linux has one of these files if it has a card.
+    let files = ["/dev/dri/renderD128", "/dev/kfd", "/dev/nvidiactl", "/dev/dxg"];
+    if cfg!(target_os = "linux") && !files.iter().any(|file| std::path::Path::new(file).exists()) {
+        return vec![];
+    }
     let is_card = |device: &Device| device.dev_type().is_ok_and(|kind| kind == CL_DEVICE_TYPE_GPU);
     devices().iter().enumerate().filter(|(_, device)| is_card(device)).map(|(number, _)| number).collect()
 }

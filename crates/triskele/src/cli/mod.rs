@@ -31,6 +31,7 @@ use crate::examples;
 
 /// Does what a command line asks, with the ranks that were started together, and returns the exit status.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    device::return_large_blocks();
     let end = |error: Error, speaks: bool| {
         if speaks {
             eprintln!("error: {error}");

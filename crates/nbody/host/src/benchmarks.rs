@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use cluster::Cluster;
 use device::Device;
 use job::Result;
-use job::bench::{Benchmark, Measurement, shortest_time};
+use job::bench::{Benchmark, Effort, Measurement, shortest_time};
 use job::number::{Positive, Tolerance};
 
 use crate::analysis::{HaloSettings, PowerSettings};
@@ -103,9 +103,12 @@ fn isolated() -> Vec<Benchmark> {
         benchmark(format!("tree/{}/{count:e}/{tolerance:e}", shape.name()), shape, count, Method::Tree, tolerance)
     };
     let mut all = vec![];
-    for (precision, tolerance) in [("f32", 1e-5), ("f64", 1e-12)] {
+    // A pair takes 20 operations, with its inverse root counted as one.
+    let (single, double) = (Effort { single: 20.0, ..Effort::default() }, Effort { double: 20.0, ..Effort::default() });
+    for (precision, tolerance, pair) in [("f32", 1e-5, single), ("f64", 1e-12, double)] {
         let direct = |count: usize| {
             benchmark(format!("direct/{precision}/{count}"), Shape::Plummer, count, Method::Direct, tolerance)
+                .costing(move || pair)
         };
         all.extend([100, 30_000].map(direct));
     }

@@ -116,7 +116,37 @@ fn periodic() -> Vec<Check> {
     checks
 }
 
+/// The velocities after a step on two ranks, which share the device.
+fn on_two_ranks(device: &Device, options: Options) -> Result<Vec<f64>> {
+    let step = |cluster: &Cluster| {
+        let mut snapshot = sphere(if cluster.is_root() { 2001 } else { 0 });
+        snapshot.header.box_size = options.box_size.map(Positive::get);
+        snapshot.velocities.to_mut().fill([0.0; 3]);
+        let (state, gravity) = (State::new(snapshot, cluster), Gravity::new(device, options)?);
+        let mut simulation = Simulation::new(device, cluster, state, gravity, Stepping::fixed(0.01))?;
+        simulation.step(0.01)?;
+        let State { snapshot, serials, .. } = simulation.state()?;
+        let mut all = vec![[0.0; 3]; 2001];
+        snapshot.velocities.iter().enumerate().for_each(|(i, &velocity)| all[serials.at(i) as usize] = velocity);
+        cluster.add_up(all.as_flattened_mut());
+        job::Result::Ok(all.into_flattened())
+    };
+    Ok(Cluster::threads(2, |cluster| cluster.jointly(|| step(cluster))).swap_remove(0)?)
+}
+
+/// A check for each kind of tree that ranks exchange.
+fn shared() -> Vec<Check> {
+    let double = Options { tolerance: Tolerance::of(1e-6), ..Options::default() };
+    let periodic = Options { mesh: Some(16), ..Options::periodic(Positive::of(10.0)) };
+    let check = |(name, options): (&str, Options)| {
+        Check::new(format!("nbody: {name} on two ranks"), options.tolerance.get(), move |device| {
+            on_two_ranks(device, options)
+        })
+    };
+    [("tree, f32,", Options::default()), ("tree, f64,", double), ("TreePM", periodic)].map(check).into()
+}
+
 /// The N-body checks.
 pub fn checks() -> Vec<Check> {
-    isolated().into_iter().chain(periodic()).collect()
+    isolated().into_iter().chain(periodic()).chain(shared()).collect()
 }

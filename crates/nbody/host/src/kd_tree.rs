@@ -19,7 +19,7 @@ type Item = [f32; 4];
 /// Both halves of a cut must have this many particles for another thread to take one.
 const PARALLEL: usize = 4096;
 
-/// The nodes of a tree, level by level.
+/// The nodes of a tree, level by level. Without particles there are none.
 #[derive(Default)]
 pub struct Topology {
     pub links: Vec<Links<i32>>,
@@ -98,21 +98,27 @@ impl Topology {
 
     /// The leaves, in the order of their particles.
     pub fn leaves(&self) -> Vec<i32> {
+        self.highest_within(0)
+    }
+
+    /// The highest nodes that are leaves or have no more than `most` particles, in the order of those.
+    pub fn highest_within(&self, most: i32) -> Vec<i32> {
+        let is_last = |node: i32| self.links[node as usize].children == 0 || self.links[node as usize].count <= most;
         let next = |&node: &i32| {
             let links = self.links[node as usize];
-            Some(if links.children > 0 { links.first_child } else { links.next }).filter(|&next| next > 0)
+            Some(if is_last(node) { links.next } else { links.first_child }).filter(|&next| next > 0)
         };
-        std::iter::successors(Some(0), next).filter(|&node| self.links[node as usize].children == 0).collect()
+        std::iter::successors(self.links.first().map(|_| 0), next).filter(|&node| is_last(node)).collect()
     }
 
     /// Makes the wide nodes: each opens its largest box until it has `width` children.
     fn widen(&mut self, root: &Part, width: usize) {
         self.links.clear();
-        self.links.push(Links { count: root.count as i32, ..Links::default() });
+        self.links.extend((root.count > 0).then_some(Links { count: root.count as i32, ..Links::default() }));
         self.levels.clear();
         self.finest = f64::INFINITY;
         let mut parts = vec![root];
-        let mut level = 0..1;
+        let mut level = 0..self.links.len();
         while !level.is_empty() {
             for node in level.clone() {
                 let first = parts.len();

@@ -12,6 +12,7 @@
 //! | `standalone` | particles and simulations from a run file, without its folder |
 //! | [`tools`] | what the `triskele nbody` commands do |
 //! | `kd_tree`, `mesh`, `buffers` | what forces and analysis share |
+//! | `ranks`, `branch` | what ranks work out together, and the parts of trees that they exchange |
 //! | [`checks`], [`benchmarks`] | what `triskele devices --verify` and `triskele bench` do |
 //!
 //! The equations are in `triskele-nbody-kernels`.
@@ -28,6 +29,7 @@
 
 pub mod analysis;
 mod benchmarks;
+mod branch;
 mod buffers;
 mod checks;
 pub mod cosmology;
@@ -35,6 +37,7 @@ pub mod gravity;
 pub mod initial;
 mod kd_tree;
 mod mesh;
+mod ranks;
 mod run;
 pub mod settings;
 pub mod simulation;

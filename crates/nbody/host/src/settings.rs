@@ -288,20 +288,13 @@ pub struct Output {
     pub snapshots: bool,
     /// The snapshots' format.
     pub format: Format,
-    /// The files of each.
-    pub files: Count,
+    /// The files of each. The default is one for each rank, and for tipsy one.
+    pub files: Option<Count>,
 }
 
 impl Default for Output {
     fn default() -> Self {
-        Self {
-            interval: None,
-            times: vec![],
-            redshifts: vec![],
-            snapshots: true,
-            format: Format::Hdf5,
-            files: Count(1),
-        }
+        Self { interval: None, times: vec![], redshifts: vec![], snapshots: true, format: Format::Hdf5, files: None }
     }
 }
 

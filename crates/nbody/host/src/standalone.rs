@@ -90,7 +90,7 @@ impl Motion {
 impl Snapshot<'static> {
     /// The particles from which a run file starts.
     pub fn of_run_file(file: &RunFile, observer: &dyn Observer) -> Result<Self> {
-        crate::initial::snapshot(file, &mut file.parse()?, observer)
+        Ok(crate::initial::portion(file, &mut file.parse()?, &Cluster::single(), observer)?.own)
     }
 }
 
@@ -98,7 +98,7 @@ impl Simulation {
     /// A run file's simulation at its start, on one rank.
     pub fn of_run_file(file: &RunFile, device: &Device, observer: &dyn Observer) -> Result<Self> {
         let mut settings: Settings = file.parse()?;
-        let snapshot = crate::initial::snapshot(file, &mut settings, observer)?;
+        let snapshot = crate::initial::portion(file, &mut settings, &Cluster::single(), observer)?.own;
         let Settings { gravity, external, time, .. } = settings;
         Motion { gravity, external, time }.start(file, device, snapshot)
     }
@@ -109,7 +109,7 @@ impl Simulation {
         if motion.time.start.is_some() {
             return Err(file.error("time.start", "the particles have a time of their own").fix("change theirs"));
         }
-        check_density(&snapshot)?;
+        check_density(&snapshot.whole())?;
         motion.start(file, device, snapshot)
     }
 }

@@ -6,7 +6,7 @@ use job::{Error, Observer};
 use crate::cosmology::Cosmology;
 use crate::gravity::{Method, Options};
 use crate::settings::{CosmologySettings, GravitySettings, UnitSettings};
-use crate::snapshot::{Column, Header, Provenance, Snapshot, Unit, Units};
+use crate::snapshot::{Column, Header, Portion, Provenance, Snapshot, Unit, Units};
 
 /// An error, with the key of the run file that it is about.
 pub(crate) type Complaint = (&'static str, Error);
@@ -89,8 +89,9 @@ pub(crate) fn interpret(
 }
 
 /// Refuses an expanding box whose particles do not add up to its Ω_m.
-pub(crate) fn check_density(snapshot: &Snapshot) -> job::Result<()> {
-    match snapshot.omega_of_particles().zip(snapshot.header.cosmology) {
+pub(crate) fn check_density(portion: &Portion) -> job::Result<()> {
+    let snapshot = &portion.own;
+    match portion.omega_of_particles().zip(snapshot.header.cosmology) {
         Some((omega, model)) if (omega / model.omega_matter - 1.0).abs() > DENSITY_TOLERANCE => {
             let message =
                 format!("the particles' masses amount to Ω_m = {:.4}, and not {}", omega as f32, model.omega_matter);
@@ -141,12 +142,17 @@ fn apply_softening(settings: &GravitySettings, snapshot: &mut Snapshot) -> Resul
 /// Gives the particles their softening, and returns the options for their forces.
 pub(crate) fn apply_gravity(settings: &mut GravitySettings, snapshot: &mut Snapshot) -> Result<Options, Complaint> {
     apply_softening(settings, snapshot)?;
-    let box_size = snapshot.header.box_size.map(Positive::of);
+    options(settings, &snapshot.header)
+}
+
+/// The options for the forces among the particles of a header.
+pub(crate) fn options(settings: &mut GravitySettings, header: &Header) -> Result<Options, Complaint> {
+    let box_size = header.box_size.map(Positive::of);
     let options = Options {
         method: *settings.method.get_or_insert(Method::usual(box_size.is_some())),
         tolerance: settings.tolerance,
         law: settings.softening_law,
-        g: Positive::of(snapshot.header.units.g),
+        g: Positive::of(header.units.g),
         box_size,
         mesh: settings.mesh.map(|cells| cells.0),
         node_width: settings.node_width.0,
@@ -157,9 +163,9 @@ pub(crate) fn apply_gravity(settings: &mut GravitySettings, snapshot: &mut Snaps
 }
 
 /// Tells the user what the particles are taken to be.
-pub(crate) fn describe(snapshot: &Snapshot, observer: &dyn Observer) {
-    let header = &snapshot.header;
-    observer.note(&format!("{} particles; units: {}", snapshot.len(), header.units));
+pub(crate) fn describe(portion: &Portion, observer: &dyn Observer) {
+    let header = &portion.own.header;
+    observer.note(&format!("{} particles; units: {}", portion.total(), header.units));
     if let Some(side) = header.box_size {
         let expansion = header.cosmology.map_or("that does not expand".into(), |model| {
             let [matter, lambda, hubble] =
@@ -168,7 +174,7 @@ pub(crate) fn describe(snapshot: &Snapshot, observer: &dyn Observer) {
         });
         observer.note(&format!("a periodic box of side {side} {expansion}"));
     }
-    if !header.range(0).is_empty() {
-        observer.note(&format!("the {} gas particles are treated as collisionless", header.range(0).len()));
+    if !portion.range(0).is_empty() {
+        observer.note(&format!("the {} gas particles are treated as collisionless", portion.range(0).len()));
     }
 }

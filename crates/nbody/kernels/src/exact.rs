@@ -4,9 +4,9 @@
 //! Waves are products of one real function along each axis: 1, cos θ, sin θ, cos 2θ, sin 2θ and so on.
 
 use std::array::from_fn;
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
-use kernel::math::polynomial;
+use kernel::math::sin_cos;
 use kernel::{Definition, Index, Input, Output, Value, Variable, arguments, for_range, item, when};
 
 use crate::bodies::{Bodies, NewForces};
@@ -119,20 +119,11 @@ pub fn exact_pairs(degree: Option<usize>) -> Definition<ExactPairs> {
     })
 }
 
-/// cos 2πt and sin 2πt, from the Taylor series at half the angle.
-fn unit_circle(turns: Real) -> [Real; 2] {
-    let half = PI * (turns - (turns + 0.5).floor());
-    let series = |first: i32| -> Vec<f64> {
-        (0..12).map(|k| (-1.0_f64).powi(k) / (1..=2 * k + first).map(f64::from).product::<f64>()).collect()
-    };
-    let (cos, sin) = (polynomial(half * half, &series(0)), half * polynomial(half * half, &series(1)));
-    [cos * cos - sin * sin, 2.0 * cos * sin]
-}
-
 /// The items are a body and an axis.
 pub fn waves() -> Definition<Waves> {
     Definition::map("ewald_waves", |Waves { bodies, first, side, functions, values }: Waves| {
-        let [cos, sin] = unit_circle((bodies.positions.get(3 * (first + item(0)) + item(1)) / side).rounded());
+        let turns = (bodies.positions.get(3 * (first + item(0)) + item(1)) / side).rounded();
+        let (sin, cos) = sin_cos((TAU * (turns - turns.floor())).rounded());
         let (start, re, im) = ((3 * item(0) + item(1)) * functions, Variable::new(cos), Variable::new(sin));
         values.set(start, 1.0.into());
         for_range(0.into()..functions / 2, |n| {

@@ -65,6 +65,8 @@ pub fn programs() -> Vec<Program> {
             tree::geometry::<T>().record(),
             tree::estimate::<T>().record(),
             tree::weakest::<T>().record(),
+            tree::regions::<T>().record(),
+            tree::essential::<T>().record(),
             tree::walk::<T>().record(),
         ];
         for law in Law::ALL {
@@ -94,6 +96,8 @@ pub fn programs() -> Vec<Program> {
         mesh::bin().record(),
         short_range::pack().record(),
         short_range::measure().record(),
+        short_range::regions().record(),
+        short_range::essential().record(),
         exact::exact_pairs(None).record(),
         exact::waves().record(),
         exact::wave_field().record(),

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use kernel::math::polynomial;
-use kernel::{Definition, Index, Input, Output, Value, Variable, arguments, for_range, for_step, item, when};
+use kernel::{Definition, Index, Output, Value, Variable, arguments, for_range, for_step, item, when};
 
 use crate::Precision;
 use crate::bodies::NewForces;
@@ -118,15 +118,13 @@ arguments! {
 
     /// The arguments of [`spot_check`].
     pub struct SpotCheck<T: Precision> {
-        /// The particles, and the forces to check.
+        /// The particles.
         pairs: Pairs<T>,
-        /// The targets to check them at.
-        chosen: Input<i32>,
         /// The number of sources.
         count: Value<i64>,
         /// The square of their longest reach of softening.
         reach2: Value<T>,
-        /// For each tile and each of [`SPOTS`] targets, a share of the exact acceleration and then the one to check.
+        /// For each tile and each of [`SPOTS`] targets, a share of the exact force.
         results: Output<f64>,
     }
 }
@@ -245,13 +243,12 @@ pub fn direct<T: Precision>(law: Law) -> Definition<Direct<T>> {
     })
 }
 
-/// Direct summation at a few targets whose forces are already there. The items are the target and the tile of sources.
+/// Direct summation at a few targets. The items are the target and the tile of sources.
 pub fn spot_check<T: Precision>(law: Law) -> Definition<SpotCheck<T>> {
     Definition::map(format!("spot_check_{}_{}", law.name(), T::NAME), move |args: SpotCheck<T>| {
         let (spot, start) = (item(0), item(1) * SOURCE_TILE as i64);
-        let sum = PairSum::new(&args.pairs, law, args.chosen.get(spot).cast(), [Value::zero(); 4]);
+        let sum = PairSum::new(&args.pairs, law, spot, [Value::zero(); 4]);
         sum.add_range(start..args.count.min(start + SOURCE_TILE as i64), args.reach2);
-        let both = [sum.result(), args.pairs.forces.get(sum.identity.cast())];
-        args.results.set_record(item(1) * SPOTS as i64 + spot, both.as_flattened());
+        args.results.set_record(item(1) * SPOTS as i64 + spot, &sum.result());
     })
 }

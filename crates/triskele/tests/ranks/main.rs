@@ -4,6 +4,7 @@
 mod deltaf;
 #[path = "../kills/mod.rs"]
 mod kills;
+mod nbody;
 mod relativity;
 mod survival;
 

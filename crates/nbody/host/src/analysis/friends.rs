@@ -1,12 +1,16 @@
 //! Friends of friends: particles nearer than the linking length are in one group.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cluster::Cluster;
 use rayon::prelude::*;
 
 use super::search::{Bounds, Search};
 use super::{norm2, separation};
+use crate::ranks::Together;
+use crate::snapshot::Portion;
 
 /// Disjoint sets that threads join without locks. The root of each is its smallest member, however they were joined.
 struct Forest(Vec<AtomicU32>);
@@ -36,14 +40,9 @@ impl Forest {
     }
 }
 
-/// The groups of at least `fewest` of the particles that `is_linked` names, largest first, each in rising order.
-pub(super) fn groups(
-    search: &Search,
-    length: f64,
-    fewest: usize,
-    is_linked: impl Fn(usize) -> bool + Sync,
-) -> Vec<Vec<u32>> {
-    let (count, leaves) = (search.places(0).len(), search.leaves());
+/// The sets of friends among this rank's particles that `is_linked` names, by their places.
+fn link(search: &Search, length: f64, is_linked: &(impl Fn(usize) -> bool + Sync)) -> Forest {
+    let (count, leaves) = (search.len(), search.leaves());
     let forest = Forest((0..count as u32).map(AtomicU32::new).collect());
     let members = |leaf: usize| {
         search
@@ -87,25 +86,125 @@ pub(super) fn groups(
             }
         });
     });
+    forest
+}
 
-    // Each root first counts its members, and then holds the number of its group.
-    let mut labels = vec![0_u32; count];
-    (0..count).filter(|&place| is_linked(search.particle(place))).for_each(|place| labels[forest.root(place)] += 1);
-    let mut groups: Vec<Vec<u32>> = vec![];
-    for label in &mut labels {
-        let size = std::mem::replace(label, u32::MAX) as usize;
-        if size >= fewest {
-            *label = groups.len() as u32;
-            groups.push(Vec::with_capacity(size));
+/// The members that this rank has of one group.
+pub(super) struct Piece {
+    /// The serial number of some member, which all ranks know the group by.
+    pub label: u64,
+    /// The rank that has the most members.
+    pub host: usize,
+    /// Their indices, in rising order.
+    pub members: Vec<u32>,
+}
+
+/// Finds friends across ranks. Returns a label for each root whose set has any, which all sets of its group share.
+fn labels(
+    portion: &Portion,
+    search: &Search,
+    forest: &Forest,
+    length: f64,
+    is_linked: &(impl Fn(usize) -> bool + Sync),
+) -> BTreeMap<usize, u64> {
+    let cluster = &portion.cluster;
+    let members = |leaf: usize| search.places(leaf).filter(|&place| is_linked(search.particle(place)));
+    let near = |crown: &Vec<Bounds>| {
+        let mut places = vec![];
+        for &bounds in crown {
+            let is_near =
+                |&place: &usize| search.gap2(bounds, Bounds::point(search.position(place))) <= length * length;
+            search.for_leaves_near(bounds, length, 0, |leaf| places.extend(members(leaf).filter(is_near)));
+        }
+        places.sort_unstable();
+        places.dedup();
+        places
+    };
+    let border: Vec<Vec<usize>> = search.crowns(cluster).par_iter().map(near).collect();
+    let positions = border.iter().map(|places| places.iter().map(|&place| search.position(place)).collect());
+    let guests: Vec<[f64; 3]> = cluster.all_to_all(positions.collect()).concat();
+    let friends = |(guest, &x): (usize, &[f64; 3])| {
+        let mut links = vec![];
+        search.for_leaves_near(Bounds::point(x), length, 0, |leaf| {
+            for place in members(leaf) {
+                let link = (guest, forest.root(place));
+                if !links.contains(&link)
+                    && norm2(separation(search.box_size, x, search.position(place))) <= length * length
+                {
+                    links.push(link);
+                }
+            }
+        });
+        links
+    };
+    let links: Vec<(usize, usize)> = guests.par_iter().enumerate().flat_map_iter(friends).collect();
+
+    // The least label spreads through each group, across one border in a round.
+    let mut labels: BTreeMap<usize, u64> =
+        links.iter().map(|&(_, root)| (root, portion.serials.at(search.particle(root)))).collect();
+    loop {
+        let label = |&place: &usize| labels.get(&forest.root(place)).copied().unwrap_or(u64::MAX);
+        let theirs =
+            cluster.all_to_all(border.iter().map(|places| places.iter().map(label).collect()).collect()).concat();
+        let mut has_changed = false;
+        for &(guest, root) in &links {
+            let own = labels.entry(root).or_default();
+            has_changed |= theirs[guest] < *own;
+            *own = theirs[guest].min(*own);
+        }
+        if !cluster.any(has_changed) {
+            return labels;
+        }
+    }
+}
+
+/// For each label of which this rank has `sizes` members: the members on all ranks, and the rank with the most.
+fn count_members(cluster: &Cluster, sizes: &BTreeMap<u64, u64>) -> BTreeMap<u64, (usize, usize)> {
+    let mut questions = vec![vec![]; cluster.size()];
+    sizes.iter().for_each(|(&label, &size)| questions[label as usize % cluster.size()].push([label, size]));
+    let (questions, mut groups) = (cluster.all_to_all(questions), BTreeMap::<u64, (u64, (u64, u64))>::new());
+    for (rank, list) in (0..).zip(&questions) {
+        for &[label, size] in list {
+            let (total, largest) = groups.entry(label).or_default();
+            (*total, *largest) = (*total + size, (size, rank).max(*largest));
+        }
+    }
+    let answer = |&[label, _]: &[u64; 2]| [label, groups[&label].0, groups[&label].1.1];
+    let answers = cluster.all_to_all(questions.iter().map(|list| list.iter().map(answer).collect()).collect());
+    answers.into_iter().flatten().map(|[label, total, host]| (label, (total as usize, host as usize))).collect()
+}
+
+/// This rank's pieces of the groups that have at least `fewest` of the particles that `is_linked` names.
+pub(super) fn groups(
+    portion: &Portion,
+    search: &Search,
+    length: f64,
+    fewest: usize,
+    is_linked: impl Fn(usize) -> bool + Sync,
+) -> Vec<Piece> {
+    let (count, forest) = (portion.own.len(), link(search, length, &is_linked));
+    let labels = labels(portion, search, &forest, length, &is_linked);
+    // Each root first counts its members, and then holds the number of its piece.
+    let (mut numbers, mut sizes) = (vec![0_u32; count], BTreeMap::<u64, u64>::new());
+    (0..count).filter(|&place| is_linked(search.particle(place))).for_each(|place| numbers[forest.root(place)] += 1);
+    labels.iter().for_each(|(&root, &label)| *sizes.entry(label).or_default() += u64::from(numbers[root]));
+    let (shared, mut pieces, mut known) = (count_members(&portion.cluster, &sizes), vec![], BTreeMap::new());
+    for (root, number) in numbers.iter_mut().enumerate() {
+        let size = std::mem::replace(number, u32::MAX) as usize;
+        let label = if size > 0 { labels.get(&root) } else { None };
+        let (total, host) = label.map_or((size, portion.cluster.rank().0), |label| shared[label]);
+        if total >= fewest {
+            let label = label.copied().unwrap_or_else(|| portion.serials.at(search.particle(root)));
+            *number = *known.entry(label).or_insert_with(|| {
+                pieces.push(Piece { label, host, members: Vec::with_capacity(size) });
+                pieces.len() as u32 - 1
+            });
         }
     }
     for place in 0..count {
-        groups
-            .get_mut(labels[forest.root(place)] as usize)
-            .into_iter()
-            .for_each(|group| group.push(search.particle(place) as u32));
+        let piece = pieces.get_mut(numbers[forest.root(place)] as usize);
+        piece.into_iter().for_each(|piece| piece.members.push(search.particle(place) as u32));
     }
-    groups.par_iter_mut().for_each(|group| group.sort_unstable());
-    groups.sort_unstable_by_key(|group| (std::cmp::Reverse(group.len()), group[0]));
-    groups
+    pieces.par_iter_mut().for_each(|piece| piece.members.sort_unstable());
+    pieces
 }

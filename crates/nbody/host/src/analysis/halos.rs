@@ -1,20 +1,19 @@
-//! Friends-of-friends groups and their properties.
+//! The list of friends-of-friends groups.
 
-use std::array::from_fn;
-use std::f64::consts::PI;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use device::Device;
-use job::number::{Count, Positive, Tolerance};
+use job::number::{Count, Positive};
 use job::{Error, Result};
-use nbody_kernels::pair::Law;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::chosen;
+use super::friends::{self, Piece};
 use super::search::Search;
-use super::{chosen, friends, norm2, separation};
-use crate::gravity::{Bodies, Gravity, Method, Options};
-use crate::mesh::Cube;
-use crate::snapshot::{Column, Snapshot};
+use super::survey::Surveyor;
+use crate::buffers::Marks;
+use crate::ranks::Together;
+use crate::snapshot::{Header, Order, Portion, Snapshot};
 
 /// `[analysis.halos]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,9 +36,9 @@ impl Default for HaloSettings {
 }
 
 /// A group.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Halo {
-    /// The indices of its particles, in rising order.
+    /// The indices of its particles on this rank, in rising order.
     pub members: Vec<u32>,
     /// Their mass.
     pub mass: f64,
@@ -58,110 +57,100 @@ pub struct Halo {
     pub vmax: f64,
     /// Its radius.
     pub vmax_radius: f64,
+    /// The number and the mass of its members of each type.
+    pub(super) by_type: Vec<(usize, f64)>,
+    /// Where this rank's members start among those of all groups: for each type, and last for all types together.
+    pub(super) starts: Vec<usize>,
 }
 
 /// The groups of a snapshot, largest first.
 #[derive(Clone, Debug)]
 pub struct Halos {
-    /// The groups.
+    /// The groups. Ranks other than the root have only their own members of them.
     pub list: Vec<Halo>,
     /// The distance within which particles are friends.
     pub linking_distance: f64,
 }
 
-/// Up to this many members, potentials are summed directly.
-const FEW: usize = 2000;
+impl Halo {
+    /// What a survey finds, as it travels to the root.
+    fn numbers(&self) -> [[f64; 3]; 5] {
+        let Self { mass, m200c, r200c, vmax, vmax_radius, .. } = *self;
+        [self.position, self.centre_of_mass, self.velocity, [mass, m200c, r200c], [vmax, vmax_radius, 0.0]]
+    }
 
-/// The innermost particles say nothing of a circular velocity.
-const UNRESOLVED: usize = 5;
+    fn of_numbers(numbers: [[f64; 3]; 5]) -> Self {
+        let [position, centre_of_mass, velocity, [mass, m200c, r200c], [vmax, vmax_radius, _]] = numbers;
+        Self { position, centre_of_mass, velocity, mass, m200c, r200c, vmax, vmax_radius, ..Self::default() }
+    }
 
-/// Finds the properties of groups.
-struct Surveyor<'a> {
-    snapshot: &'a Snapshot<'a>,
-    softening: &'a Column<'a>,
-    search: &'a Search<'a>,
-    linking_distance: f64,
+    /// The number of its members.
+    pub(super) fn length(&self) -> usize {
+        self.by_type.iter().map(|&(count, _)| count).sum()
+    }
 }
 
-/// The distances of particles in rising order, each with the mass inside it.
-fn enclosed(mut particles: Vec<(f64, usize)>, masses: &Column) -> Vec<(f64, f64)> {
-    particles.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    let add = |mass: &mut f64, (r, i): (f64, usize)| {
-        *mass += masses.at(i);
-        Some((r, *mass))
+/// Those of some particles in rising order that have one type.
+fn of_type<'a>(particles: &'a [u32], header: &Header, kind: usize) -> &'a [u32] {
+    let range = header.range(kind);
+    let [start, end] = [range.start, range.end].map(|end| particles.partition_point(|&i| (i as usize) < end));
+    &particles[start..end]
+}
+
+/// Sorts the groups on the root, and tells each rank the places of its pieces.
+fn list(portion: &Portion, pieces: Vec<Piece>, hosted: Vec<([u64; 2], Halo)>) -> Vec<Halo> {
+    let (Portion { cluster, own, .. }, types) = (portion, portion.counts().len());
+    let tally = |members: &[u32]| [members.len() as f64, members.iter().map(|&i| own.masses.at(i as usize)).sum()];
+    let tallies =
+        pieces.iter().flat_map(|piece| (0..types).map(|kind| tally(of_type(&piece.members, &own.header, kind))));
+    let (labels, tallies) =
+        (cluster.to_root(pieces.iter().map(|piece| piece.label).collect()), cluster.to_root(tallies.collect()));
+    let (keys, numbers): (Vec<_>, Vec<_>) = hosted.into_iter().map(|(key, halo)| (key, halo.numbers())).unzip();
+    let (keys, numbers) = (cluster.to_root(keys).concat(), cluster.to_root(numbers).concat());
+
+    // Each piece is known by its rank, and by its number there.
+    let mut known = BTreeMap::<u64, Vec<(usize, usize)>>::new();
+    for (rank, labels) in labels.iter().enumerate() {
+        labels.iter().enumerate().for_each(|(n, &label)| known.entry(label).or_default().push((rank, n)));
+    }
+    let tally = |&(rank, n): &(usize, usize), kind: usize| tallies[rank][n * types + kind];
+    let group = |([label, first], numbers): ([u64; 2], _)| {
+        let sum = |kind: usize, what: usize| known[&label].iter().map(|piece| tally(piece, kind)[what]).sum::<f64>();
+        let by_type = (0..types).map(|kind| (sum(kind, 0) as usize, sum(kind, 1))).collect();
+        (label, first, Halo { by_type, ..Halo::of_numbers(numbers) })
     };
-    particles.into_iter().scan(0.0, add).collect()
-}
+    let mut groups: Vec<_> = keys.into_iter().zip(numbers).map(group).collect();
+    groups.sort_by_cached_key(|(_, first, halo)| (Reverse(halo.length()), *first));
 
-impl Surveyor<'_> {
-    /// M200c and R200c: the mean density first falls through the threshold there, on the way out from `radius`.
-    fn overdensity(&self, centre: [f64; 3], mut radius: f64) -> (f64, f64) {
-        let header = &self.snapshot.header;
-        let Some((cosmology, side)) = header.cosmology.zip(header.box_size) else { return (0.0, 0.0) };
-        let per_cube = 200.0 * cosmology.critical_density(header.time, header.units.g) * 4.0 / 3.0 * PI;
-        loop {
-            let inside = enclosed(self.search.within(centre, radius), &self.snapshot.masses);
-            if inside.last().is_none_or(|&(_, mass)| mass < per_cube * radius.powi(3)) || radius > side {
-                let mass =
-                    inside.iter().rfind(|&&(r, mass)| mass >= per_cube * r.powi(3)).map_or(0.0, |&(_, mass)| mass);
-                return (mass, (mass / per_cube).cbrt());
+    // For each piece in the order of the groups: its number, that of its group, and its starts.
+    let (mut answers, mut starts) = (vec![vec![]; cluster.size()], vec![0; types + 1]);
+    for (number, (label, ..)) in groups.iter().enumerate() {
+        for piece in &known[label] {
+            answers[piece.0].extend([piece.1, number].iter().chain(&starts));
+            for kind in 0..types {
+                [kind, types].into_iter().for_each(|list| starts[list] += tally(piece, kind)[0] as usize);
             }
-            radius *= 1.2;
         }
     }
-
-    fn survey(&self, members: Vec<u32>, solvers: &mut [Option<Gravity>; 2]) -> Result<Halo> {
-        let Snapshot { header, positions, velocities, masses, .. } = self.snapshot;
-        let (indices, anchor) = (|| members.iter().map(|&i| i as usize), positions[members[0] as usize]);
-        let offsets: Vec<[f64; 3]> = indices().map(|i| separation(header.box_size, anchor, positions[i])).collect();
-        let own: Vec<f64> = indices().map(|i| masses.at(i)).collect();
-        let mass: f64 = own.iter().sum();
-        let weight = |n: usize| if mass > 0.0 { own[n] / mass } else { 1.0 / own.len() as f64 };
-        let mean = |vector: &dyn Fn(usize) -> [f64; 3]| {
-            from_fn(|k| (0..own.len()).map(|n| weight(n) * vector(n)[k]).sum::<f64>())
-        };
-
-        // A floor on the softening keeps a close pair from passing for the centre.
-        let softening = indices().map(|i| self.softening.at(i)).fold(0.05 * self.linking_distance, f64::max);
-        let (device, is_large) = (Device::cpu(), members.len() > FEW);
-        let solver = match &mut solvers[usize::from(is_large)] {
-            Some(solver) => solver,
-            empty => {
-                let method = if is_large { Method::Tree } else { Method::Direct };
-                empty.insert(Gravity::new(
-                    &device,
-                    Options { method, tolerance: Tolerance::of(1e-2), ..Options::default() },
-                )?)
-            }
-        };
-        let forces = solver.forces(&Bodies::new(&device, &offsets, &own, &[softening])?)?;
-        let deepest = (0..own.len()).min_by(|&a, &b| forces[a].potential.total_cmp(&forces[b].potential)).unwrap_or(0);
-        let position = positions[members[deepest] as usize];
-
-        let distances = indices().map(|i| (norm2(separation(header.box_size, position, positions[i])).sqrt(), i));
-        let curve = enclosed(distances.collect(), masses);
-        let speeds = curve.iter().skip(UNRESOLVED.min(curve.len() - 1)).map(|&(r, mass)| {
-            let r = r.max(0.5 * Law::SPLINE_SUPPORT * softening);
-            ((header.units.g * mass / (header.scale_factor() * r)).sqrt(), r)
-        });
-        let (vmax, vmax_radius) = speeds.fold((0.0, 0.0), |best, next| if next.0 > best.0 { next } else { best });
-        let (m200c, r200c) = self.overdensity(position, curve[curve.len() / 2].0.max(self.linking_distance));
-        let (offset, velocity): ([f64; 3], _) = (mean(&|n| offsets[n]), mean(&|n| velocities[members[n] as usize]));
-        let wrapped = |x: [f64; 3]| header.box_size.map_or(x, |side| Cube::new(side).wrapped(x));
-        let (position, centre_of_mass) = (wrapped(position), wrapped(from_fn(|k| anchor[k] + offset[k])));
-        Ok(Halo { members, mass, position, centre_of_mass, velocity, m200c, r200c, vmax, vmax_radius })
+    let mut list: Vec<Halo> = groups.into_iter().map(|(.., halo)| halo).collect();
+    let mut members: Vec<Vec<u32>> = pieces.into_iter().map(|piece| piece.members).collect();
+    list.resize(list.len().max(members.len()), Halo::default());
+    for (n, answer) in cluster.all_to_all::<usize>(answers)[0].chunks(types + 3).enumerate() {
+        let halo = &mut list[if cluster.is_root() { answer[1] } else { n }];
+        (halo.members, halo.starts) = (std::mem::take(&mut members[answer[0]]), answer[2..].into());
     }
+    list
 }
 
 impl HaloSettings {
-    fn linked(&self, snapshot: &Snapshot) -> Result<Vec<std::ops::Range<usize>>> {
-        let has_default = self.types.is_empty() && !snapshot.header.range(1).is_empty();
-        chosen(&snapshot.header, if has_default { &[Count(1)] } else { &self.types })
+    fn linked(&self, portion: &Portion) -> Result<Vec<usize>> {
+        let has_default = self.types.is_empty() && !portion.range(1).is_empty();
+        chosen(portion, if has_default { &[Count(1)] } else { &self.types })
     }
 
     /// Checks the settings for a snapshot, and returns the distance within which particles are friends.
-    pub fn check(&self, snapshot: &Snapshot) -> Result<f64> {
-        let (linked, header) = (self.linked(snapshot)?, &snapshot.header);
+    pub fn check(&self, portion: &Portion) -> Result<f64> {
+        let linked = self.linked(portion)?;
         if self.min_members.0 < 2 {
             return Err(Error::input("a group has at least 2 members"));
         }
@@ -170,50 +159,59 @@ impl HaloSettings {
         }
         let unknown =
             || Error::input("an isolated system has no mean spacing to link by").fix("give a linking distance");
-        let side = header.box_size.ok_or_else(unknown)?;
+        let side = portion.own.header.box_size.ok_or_else(unknown)?;
         // The spacing is that of a box filled with the linked particles, so that it holds in a zoom too. Gas and stars
         // that are not linked fill the same volume again.
-        let mass = |range: &std::ops::Range<usize>| snapshot.masses.sum(range.clone());
-        let baryons: f64 =
-            [0, 4].map(|kind| header.range(kind)).iter().filter(|range| !linked.contains(range)).map(mass).sum();
-        let share = linked.iter().map(mass).sum::<f64>() / (snapshot.total_mass() - baryons);
-        let count = linked.iter().map(|range| range.len()).sum::<usize>() as f64;
+        let filling = portion.kinds().filter(|kind| linked.contains(kind) || ![0, 4].contains(kind));
+        let share = portion.mass_of(linked.iter().copied()) / portion.mass_of(filling);
+        let count = linked.iter().map(|&kind| portion.counts()[kind]).sum::<usize>() as f64;
         if share > 0.0 { Ok(self.linking_length.get() * side * (share / count).cbrt()) } else { Err(unknown()) }
     }
 
     /// The groups of a snapshot.
     pub fn find(&self, snapshot: &Snapshot) -> Result<Halos> {
-        let (linking_distance, linked) = (self.check(snapshot)?, self.linked(snapshot)?);
-        if snapshot.is_empty() {
-            return Ok(Halos { list: vec![], linking_distance });
-        }
-        let search = &Search::new(&snapshot.positions, snapshot.header.box_size);
-        let groups = friends::groups(search, linking_distance, self.min_members.0, |i| {
-            linked.iter().any(|range| range.contains(&i))
-        });
-        let surveyor = Surveyor { snapshot, softening: &snapshot.present_softening(), search, linking_distance };
-        let list =
-            groups.into_par_iter().map_init(|| [None, None], |solvers, members| surveyor.survey(members, solvers));
-        Ok(Halos { list: list.collect::<Result<_>>()?, linking_distance })
+        self.find_together(&snapshot.whole())
+    }
+
+    /// The groups among the particles of all ranks.
+    pub fn find_together(&self, portion: &Portion) -> Result<Halos> {
+        let (linking_distance, header) = (self.check(portion)?, &portion.own.header);
+        let linked: Vec<_> = self.linked(portion)?.into_iter().map(|kind| header.range(kind)).collect();
+        let search = &Search::new(&portion.own.positions, header.box_size);
+        let is_linked = |i: usize| linked.iter().any(|range| range.contains(&i));
+        let pieces = friends::groups(portion, search, linking_distance, self.min_members.0, is_linked);
+        let hosted = Surveyor { portion, search, linking_distance }.halos(&pieces)?;
+        Ok(Halos { list: list(portion, pieces, hosted), linking_distance })
     }
 }
 
 impl Halos {
     /// The number of members of each.
     pub fn lengths(&self) -> Vec<usize> {
-        self.list.iter().map(|halo| halo.members.len()).collect()
+        self.list.iter().map(Halo::length).collect()
+    }
+
+    /// The groups of which this rank has members.
+    pub(super) fn own(&self) -> impl Iterator<Item = &Halo> {
+        self.list.iter().filter(|halo| !halo.members.is_empty())
     }
 
     /// The particles of each type group by group, and then those of no group. That is the order of the snapshot that
     /// the offsets of a catalogue point into.
-    pub fn order(&self, snapshot: &Snapshot) -> Vec<u32> {
-        let members = || self.list.iter().flat_map(|halo| &halo.members).copied();
-        let mut is_member = vec![false; snapshot.len()];
-        members().for_each(|i| is_member[i as usize] = true);
-        let mut order = Vec::with_capacity(snapshot.len());
-        for (_, range) in snapshot.header.types() {
-            order.extend(members().filter(|&i| range.contains(&(i as usize))));
-            order.extend(range.filter(|&i| !is_member[i]).map(|i| i as u32));
+    pub fn order(&self, portion: &Portion) -> Order {
+        let (own, mut order) = (&portion.own, Order::default());
+        let members = Marks::new(own.len(), self.list.iter().flat_map(|halo| &halo.members));
+        for kind in portion.kinds() {
+            let places = portion.range(kind);
+            for halo in self.own() {
+                order.extend(
+                    places.start + halo.starts[kind],
+                    of_type(&halo.members, &own.header, kind).iter().copied(),
+                );
+            }
+            let others = own.header.range(kind).map(|i| i as u32).filter(|&i| !members.has(i as i32));
+            let (own, all) = portion.cluster.in_a_row(others.clone().count());
+            order.extend(places.end - all + own.start, others);
         }
         order
     }

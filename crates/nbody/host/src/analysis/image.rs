@@ -10,8 +10,9 @@ use job::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{chosen, separation};
-use crate::gravity::{percentile, sample};
-use crate::snapshot::{Snapshot, hdf5};
+use crate::gravity::{percentile, sample_part};
+use crate::ranks::Together;
+use crate::snapshot::{Portion, Snapshot, hdf5};
 
 /// The line of sight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,8 +66,8 @@ pub struct Image {
 
 impl ImageSettings {
     /// Checks the settings for a snapshot.
-    pub fn check(&self, snapshot: &Snapshot) -> Result<()> {
-        if chosen(&snapshot.header, &self.types)?.is_empty() || !(2..=16_384).contains(&self.pixels.0) {
+    pub fn check(&self, portion: &Portion) -> Result<()> {
+        if chosen(portion, &self.types)?.is_empty() || !(2..=16_384).contains(&self.pixels.0) {
             return Err(Error::input("an image needs particles, and from 2 to 16,384 pixels along a side"));
         }
         Ok(())
@@ -74,12 +75,19 @@ impl ImageSettings {
 
     /// Projects a snapshot, with each particle shared among four pixels.
     pub fn project(&self, snapshot: &Snapshot) -> Result<Image> {
-        self.check(snapshot)?;
-        let (ranges, box_size, pixels) =
-            (chosen(&snapshot.header, &self.types)?, snapshot.header.box_size, self.pixels.0);
+        self.project_together(&snapshot.whole())
+    }
+
+    /// Projects the particles of all ranks.
+    pub fn project_together(&self, portion: &Portion) -> Result<Image> {
+        self.check(portion)?;
+        let Portion { cluster, own: snapshot, .. } = portion;
+        let (kinds, box_size, pixels) = (chosen(portion, &self.types)?, snapshot.header.box_size, self.pixels.0);
+        let ranges: Vec<_> = kinds.into_iter().map(|kind| snapshot.header.range(kind)).collect();
         let particles = || ranges.iter().cloned().flatten();
-        let some = sample(particles().count(), 10_000).into_iter().filter_map(|n| particles().nth(n as usize));
-        let some: Vec<[f64; 3]> = some.map(|i| snapshot.positions[i]).collect();
+        let some =
+            sample_part(cluster, particles().count(), 10_000).into_iter().filter_map(|n| particles().nth(n as usize));
+        let some = cluster.gather_lists(&some.map(|i| snapshot.positions[i]).collect::<Vec<_>>()).concat();
         let quantile = |share: f64, of: &dyn Fn([f64; 3]) -> f64| {
             percentile(&some.iter().map(|&x| of(x)).collect::<Vec<_>>(), share)
         };
@@ -110,6 +118,7 @@ impl ImageSettings {
                 }
             }
         }
+        cluster.add_to_root(&mut surface_density);
         Ok(Image { pixels, centre, width, surface_density })
     }
 }
@@ -139,11 +148,12 @@ impl Image {
         job::write_whole(&path.with_extension("hdf5"), |partial| {
             let (file, pixels) = (hdf5::create(partial)?, self.pixels);
             let root = file.root_group();
-            hdf5::write(&root, "SurfaceDensity", 0..pixels, pixels, |rows| {
-                Ok(self.surface_density[rows.start * pixels..rows.end * pixels].to_vec())
+            hdf5::write(&root, "SurfaceDensity", pixels, pixels, |rows| {
+                self.surface_density[rows.start * pixels..rows.end * pixels].to_vec()
             })?;
             root.set_attr_array_numeric("Centre", &self.centre)?;
             hdf5::write_numbers(&root, &[("Width", self.width)])?;
+            hdf5::write_numbers(&root, &[("TriskeleFormat", 1_i32)])?;
             Ok(file.close()?)
         })
     }

@@ -1,11 +1,13 @@
-//! What is measured on a snapshot. Results are in the snapshot's units, and comoving where it is.
+//! What is measured on a snapshot. Results are in the snapshot's units, and comoving where it is. On several
+//! ranks each takes its [`Portion`], and only the root's results are complete.
 //!
 //! | Module | Holds |
 //! |---|---|
 //! | `power` | the power spectrum |
 //! | `search` | a tree for finding neighbours |
 //! | `friends` | linking friends of friends |
-//! | `halos`, `catalogue` | the groups' properties, and their file |
+//! | `survey` | the properties of groups |
+//! | `halos`, `catalogue` | their list, and its file |
 //! | `profile` | radial profiles |
 //! | `image` | projected density |
 
@@ -16,8 +18,8 @@ mod image;
 mod power;
 mod profile;
 mod search;
+mod survey;
 
-use std::ops::Range;
 use std::path::Path;
 
 pub use halos::{Halo, HaloSettings, Halos};
@@ -28,7 +30,7 @@ pub use power::{Assignment, Band, Power, PowerSettings};
 pub use profile::{Profile, ProfileSettings, Shell};
 use serde::Serialize;
 
-use crate::snapshot::Header;
+use crate::snapshot::Portion;
 
 /// The vector from one point to the nearest image of another.
 fn separation(box_size: Option<f64>, from: [f64; 3], to: [f64; 3]) -> [f64; 3] {
@@ -40,16 +42,12 @@ fn norm2(x: [f64; 3]) -> f64 {
     x[0] * x[0] + x[1] * x[1] + x[2] * x[2]
 }
 
-/// The indices of the particles of these types, or of all if none is named.
-fn chosen(header: &Header, types: &[Count]) -> Result<Vec<Range<usize>>> {
-    if let Some(Count(kind)) = types.iter().find(|kind| header.range(kind.0).is_empty()) {
+/// The types that are named, or all if none is.
+fn chosen(portion: &Portion, types: &[Count]) -> Result<Vec<usize>> {
+    if let Some(Count(kind)) = types.iter().find(|kind| portion.range(kind.0).is_empty()) {
         return Err(Error::input(format!("there are no particles of type {kind}")));
     }
-    Ok(header
-        .types()
-        .filter(|(kind, _)| types.is_empty() || types.contains(&Count(*kind)))
-        .map(|(_, range)| range)
-        .collect())
+    Ok(portion.kinds().filter(|&kind| types.is_empty() || types.contains(&Count(kind))).collect())
 }
 
 /// Writes records as a CSV file, with the names of their fields in the first line.

@@ -72,18 +72,22 @@ impl PowerSettings {
         box_size.ok_or_else(|| Error::input("a power spectrum needs a periodic box").fix("give the size of the box"))
     }
 
+    /// The cells along a side of the mesh for this many particles.
+    pub(crate) fn cells(&self, count: usize) -> usize {
+        let wanted = (2.0 * (count as f64).cbrt() - 0.5).min(1024.0);
+        self.mesh.map(|cells| cells.0).or(fast_sizes().find(|&cells| cells as f64 >= wanted)).unwrap_or(1024)
+    }
+
     /// The power spectrum of particles in a box.
     pub fn measure(&self, device: &Device, bodies: &Bodies, box_size: Option<f64>) -> Result<Power> {
         let (side, order) = (self.check(box_size)?, self.assignment as usize);
         if bodies.total_mass == 0.0 {
             return Err(Error::input("the particles have no mass"));
         }
-        let wanted = (2.0 * (bodies.len() as f64).cbrt() - 0.5).min(1024.0);
-        let cells =
-            self.mesh.map(|cells| cells.0).or(fast_sizes().find(|&cells| cells as f64 >= wanted)).unwrap_or(1024);
+        let cells = self.cells(bodies.total);
         let (mut sorted, mut room) = (device.zeros(bodies.len())?, device.zeros(bodies.len())?);
         let mut transformed = |shift: f64| -> Result<Mesh> {
-            let mut mesh = Mesh::new(device, cells, order)?;
+            let mut mesh = Mesh::new(device, &bodies.cluster, cells, order)?;
             mesh.deposit(bodies, Cube { corner: [-shift * side / cells as f64; 3], side }, &mut sorted, &mut room)?;
             mesh.transform(|fourier, values| fourier.forward(values)).map(|()| mesh)
         };
@@ -113,10 +117,13 @@ impl PowerSettings {
             }
             sums
         };
-        let planes: Vec<Vec<[f64; 3]>> = (0..cells).into_par_iter().map(of_plane).collect();
+        let planes: Vec<Vec<[f64; 3]>> = fourier.own.clone().into_par_iter().map(of_plane).collect();
+        let mut sums: Vec<[f64; 3]> =
+            (0..bands).map(|n| [0, 1, 2].map(|what| planes.iter().map(|sums| sums[n][what]).sum())).collect();
+        bodies.cluster.add_up(sums.as_flattened_mut());
         let shot_noise = side.powi(3) * bodies.mass_squares / bodies.total_mass.powi(2);
         let band = |n: usize| {
-            let [modes, k, power] = [0, 1, 2].map(|what| planes.iter().map(|sums| sums[n][what]).sum::<f64>());
+            let [modes, k, power] = sums[n];
             let power = power / modes * (side / (cells * cells) as f64).powi(3);
             let power = if self.subtract_shot_noise { power - shot_noise } else { power };
             Band { n, k: k / modes * TAU / side, power, modes: modes as u64, shot_noise }

@@ -9,7 +9,8 @@ use job::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{HaloSettings, chosen, norm2, separation};
-use crate::snapshot::Snapshot;
+use crate::ranks::{Together, least};
+use crate::snapshot::{Portion, Snapshot};
 
 /// `[analysis.profile]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,35 +67,34 @@ pub struct Profile {
     pub shells: Vec<Shell>,
 }
 
-/// The mean of a vector over some particles, by mass if they have any.
-fn mean(snapshot: &Snapshot, particles: &[usize], vectors: &[[f64; 3]]) -> [f64; 3] {
-    let weight = |i: usize| snapshot.masses.at(i).max(1e-200);
-    let total: f64 = particles.iter().map(|&i| weight(i)).sum();
-    from_fn(|k| particles.iter().map(|&i| weight(i) / total * vectors[i][k]).sum())
+/// The mean of a vector over some particles of all ranks, by mass if they have any.
+fn mean(portion: &Portion, particles: &[usize], vectors: &[[f64; 3]]) -> [f64; 3] {
+    let weight = |i: usize| portion.own.masses.at(i).max(1e-200);
+    let [total] = portion.cluster.sum([particles.iter().map(|&i| weight(i)).sum()]);
+    portion.cluster.sum(from_fn(|k| particles.iter().map(|&i| weight(i) / total * vectors[i][k]).sum()))
 }
 
 /// The densest place, by the shrinking spheres of Power et al. (2003).
-fn shrink(snapshot: &Snapshot, mut particles: Vec<usize>) -> [f64; 3] {
-    let fewest = (particles.len() / 100).clamp(32, 1000);
+fn shrink(portion: &Portion, mut particles: Vec<usize>) -> [f64; 3] {
+    let (Portion { cluster, own, .. }, mut before) = (portion, usize::MAX);
+    let fewest = (cluster.total(particles.len()) / 100).clamp(32, 1000);
     loop {
-        let centre = mean(snapshot, &particles, &snapshot.positions);
-        if particles.len() <= fewest {
+        let (centre, count) = (mean(portion, &particles, &own.positions), cluster.total(particles.len()));
+        if count <= fewest || count == std::mem::replace(&mut before, count) {
             return centre;
         }
-        let (kept, distance2) =
-            (particles.len() * 7 / 8, |&i: &usize| norm2(separation(None, centre, snapshot.positions[i])));
-        particles.select_nth_unstable_by(kept, |a, b| distance2(a).total_cmp(&distance2(b)));
-        particles.truncate(kept);
+        let kept = least(cluster, &mut particles, count * 7 / 8, |i| norm2(separation(None, centre, own.positions[i])));
+        particles.truncate(kept.0);
     }
 }
 
 impl ProfileSettings {
     /// Checks the settings for a snapshot.
-    pub fn check(&self, snapshot: &Snapshot) -> Result<()> {
-        if chosen(&snapshot.header, &self.types)?.is_empty() || !(2..=100_000).contains(&self.shells.0) {
+    pub fn check(&self, portion: &Portion) -> Result<()> {
+        if chosen(portion, &self.types)?.is_empty() || !(2..=100_000).contains(&self.shells.0) {
             return Err(Error::input("a profile needs particles, and from 2 to 100,000 shells"));
         }
-        match (self.inner_radius, self.outer_radius, snapshot.header.box_size) {
+        match (self.inner_radius, self.outer_radius, portion.own.header.box_size) {
             (Some(inner), Some(outer), _) if inner >= outer => {
                 Err(Error::input("the inner radius must be below the outer"))
             }
@@ -107,23 +107,31 @@ impl ProfileSettings {
 
     /// The profile of a snapshot.
     pub fn measure(&self, snapshot: &Snapshot) -> Result<Profile> {
-        self.check(snapshot)?;
-        let (header, count) = (&snapshot.header, self.shells.0);
-        let mut particles: Vec<usize> = chosen(header, &self.types)?.into_iter().flatten().collect();
+        self.measure_together(&snapshot.whole())
+    }
+
+    /// The profile of the particles of all ranks.
+    pub fn measure_together(&self, portion: &Portion) -> Result<Profile> {
+        self.check(portion)?;
+        let (Portion { cluster, own: snapshot, .. }, count) = (portion, self.shells.0);
+        let header = &snapshot.header;
+        let mut particles: Vec<usize> =
+            chosen(portion, &self.types)?.into_iter().flat_map(|kind| header.range(kind)).collect();
         let centre = match (self.centre, header.box_size) {
             (Some(centre), _) => centre.map(Finite::get),
-            (None, None) => shrink(snapshot, particles.clone()),
+            (None, None) => shrink(portion, particles.clone()),
             (None, Some(side)) => {
-                HaloSettings::default().find(snapshot)?.list.first().map_or([0.5 * side; 3], |halo| halo.position)
+                let halos = HaloSettings::default().find_together(portion)?;
+                cluster.decided_by_root(|| halos.list.first().map_or([0.5 * side; 3], |halo| halo.position))
             }
         };
         let offset = |i: usize| separation(header.box_size, centre, snapshot.positions[i]);
         let mut innermost = |count: usize| {
-            let count = count.min(particles.len());
-            particles.select_nth_unstable_by(count - 1, |&a, &b| norm2(offset(a)).total_cmp(&norm2(offset(b))));
-            (norm2(offset(particles[count - 1])).sqrt(), mean(snapshot, &particles[..count], &snapshot.velocities))
+            let count = count.min(cluster.total(particles.len()));
+            let (own, radius2) = least(cluster, &mut particles, count, |i| norm2(offset(i)));
+            (radius2.sqrt(), mean(portion, &particles[..own], &snapshot.velocities))
         };
-        let core = if header.box_size.is_some() { 100 } else { (snapshot.len() / 10).max(100) };
+        let core = if header.box_size.is_some() { 100 } else { (portion.total() / 10).max(100) };
         let (bulk, first, last) =
             (innermost(core).1, innermost(32).0, innermost(usize::MAX).0.max(1e-100) * (1.0 + 1e-12));
         let outer = self.outer_radius.map(Positive::get).or(header.box_size.map(|side| 0.5 * side)).unwrap_or(last);
@@ -140,6 +148,7 @@ impl ProfileSettings {
             let shell = sums.get_mut(((r / inner).ln() / step).ceil() as usize);
             shell.into_iter().flatten().zip(terms).for_each(|(sum, term)| *sum += term);
         }
+        cluster.add_up(sums.as_flattened_mut());
         let (mut enclosed_mass, mut outer_radius, mut shells) = (0.0, 0.0_f64, vec![]);
         for (n, [particles, mass, radial, radial2, across2]) in sums.into_iter().enumerate() {
             let inner_radius = std::mem::replace(&mut outer_radius, inner * (n as f64 * step).exp());

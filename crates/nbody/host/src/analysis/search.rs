@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use cluster::Cluster;
 use rayon::prelude::*;
 
 use super::{norm2, separation};
@@ -11,7 +12,8 @@ use crate::kd_tree::{Points, Topology};
 use crate::mesh::Cube;
 
 /// A box, by its centre and half its sides.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub(super) struct Bounds {
     centre: [f64; 3],
     half: [f64; 3],
@@ -40,13 +42,18 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// The tree of at least one particle.
     pub fn new(positions: &'a [[f64; 3]], box_size: Option<f64>) -> Self {
         let (count, span) = (positions.len(), Span::of(positions));
         let position =
             |i: u32| box_size.map_or(positions[i as usize], |side| Cube::new(side).wrapped(positions[i as usize]));
         let size = box_size.unwrap_or(span.extent().max(f64::MIN_POSITIVE));
-        let points = Points { count, index: |n| n as u32, position, centre: position(0), size };
+        let points = Points {
+            count,
+            index: |n| n as u32,
+            position,
+            centre: if count > 0 { position(0) } else { [0.0; 3] },
+            size,
+        };
         let (mut topology, mut order) = (Topology::default(), vec![0; count]);
         topology.build(&points, 4, &mut vec![0.0; 4 * count], &mut order);
 
@@ -59,6 +66,18 @@ impl<'a> Search<'a> {
             spans[links.parent as usize] = spans[links.parent as usize].join(spans[node]);
         }
         Self { box_size, positions, order, topology, bounds: spans.into_iter().map(Bounds::around).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    /// For each other rank, boxes that hold all its particles.
+    pub fn crowns(&self, cluster: &Cluster) -> Vec<Vec<Bounds>> {
+        let own: Vec<Bounds> = self.topology.crown(cluster).iter().map(|&node| self.bounds[node as usize]).collect();
+        let mut crowns = cluster.gather_lists(&own);
+        crowns[cluster.rank().0].clear();
+        crowns
     }
 
     pub fn leaves(&self) -> Vec<usize> {
@@ -89,8 +108,7 @@ impl<'a> Search<'a> {
     /// Visits the leaves within `radius` of a box that have a place from `first` on.
     pub fn for_leaves_near(&self, bounds: Bounds, radius: f64, first: usize, mut visit: impl FnMut(usize)) {
         let mut node = 0;
-        loop {
-            let links = self.topology.links[node];
+        while let Some(&links) = self.topology.links.get(node) {
             let is_near = self.places(node).end > first && self.gap2(bounds, self.bounds[node]) <= radius * radius;
             if is_near && links.children == 0 {
                 visit(node);

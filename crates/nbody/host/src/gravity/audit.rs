@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use cluster::Cluster;
 use job::{Error, Observer, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Force, Forces, Gravity, Method, Options, Request, Targets, exact};
+use crate::ranks::Together;
 
 /// |a − a_exact| / |a_exact| for each pair of forces.
 pub fn relative_errors(pairs: impl IntoIterator<Item = (Force, Force)>) -> Vec<f64> {
@@ -32,6 +34,13 @@ pub fn sample(total: usize, count: usize) -> Vec<u32> {
         (start + (random.uniform() * (end - start) as f64) as usize) as u32
     };
     (0..count).map(pick).collect()
+}
+
+/// This rank's part of a sample of up to `count` among the items of all ranks. It has `own` of them.
+pub(crate) fn sample_part(cluster: &Cluster, own: usize, count: usize) -> Vec<u32> {
+    let (places, total) = cluster.in_a_row(own);
+    let before = |place: usize| place * count.min(total) / total.max(1);
+    sample(own, before(places.end) - before(places.start))
 }
 
 /// The median and the 99th percentile of the relative force error in a sample.
@@ -78,7 +87,8 @@ impl Gravity {
 
     /// The relative errors of the forces on up to `count` random targets. The forces are the sum of `parts`.
     pub fn sample_errors(&self, request: Request, parts: &[&Forces], count: usize) -> Result<Vec<f64>> {
-        let indices = sample(request.target_bodies().len(), count);
+        let cluster = &request.sources.cluster;
+        let indices = sample_part(cluster, request.target_bodies().len(), count);
         let exact = match request.targets {
             Targets::Points(points) => {
                 self.exact(Request { targets: Targets::Points(&points.subset(&self.device, &indices)?), ..request })?
@@ -90,12 +100,12 @@ impl Gravity {
             let part = part.pick(indices.iter().map(|&i| i as usize))?;
             found.iter_mut().zip(part).for_each(|(sum, term)| *sum = sum.plus(1.0, term));
         }
-        Ok(relative_errors(found.into_iter().zip(exact)))
+        Ok(cluster.gather_lists(&relative_errors(found.into_iter().zip(exact))).concat())
     }
 }
 
-/// Why some force is not finite.
-pub(super) fn explain_infinity(request: Request, options: &Options) -> Result<Error> {
+/// A target and a source of this rank that are at one place with no softening, and that place.
+fn coincidence(request: Request, options: &Options) -> Result<Option<(usize, usize, [f64; 3])>> {
     let (sources, targets) = (request.sources, request.target_bodies());
     let place = |x: [f64; 3]| x.map(|x| options.box_size.map_or(x, |side| x.rem_euclid(side.get())) + 0.0);
     let (masses, softening, mut taken) = (sources.masses()?, sources.softening()?, HashMap::<_, Vec<usize>>::new());
@@ -108,9 +118,21 @@ pub(super) fn explain_infinity(request: Request, options: &Options) -> Result<Er
     for (target, &x) in targets.positions()?.iter().enumerate().filter(|&(target, _)| softening.at(target) == 0.0) {
         let mut there = taken.get(&place(x).map(f64::to_bits)).into_iter().flatten();
         if let Some(source) = there.find(|&&source| source != target || !request.targets_are_sources()) {
-            let message = format!("particles {target} and {source} are both at {:?}, with no softening", place(x));
-            return Ok(Error::input(message).fix("give them a softening length above 0"));
+            return Ok(Some((target, *source, place(x))));
         }
+    }
+    Ok(None)
+}
+
+/// Why some force is not finite.
+pub(super) fn explain_infinity(request: Request, options: &Options) -> Result<Error> {
+    let cluster = &request.sources.cluster;
+    if let Some((target, source, place)) = cluster.gather(coincidence(request, options)?).into_iter().flatten().next() {
+        // A rank's indices would tell the user nothing.
+        let which =
+            if cluster.size() == 1 { format!("particles {target} and {source}") } else { "two particles".into() };
+        let message = format!("{which} are both at {place:?}, with no softening");
+        return Ok(Error::input(message).fix("give them a softening length above 0"));
     }
     Ok(if options.method.has_mesh() {
         Error::input(

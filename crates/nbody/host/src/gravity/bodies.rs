@@ -2,42 +2,67 @@
 
 use std::borrow::Cow;
 
+use cluster::Cluster;
 use device::{Buffer, Device, Host};
 use job::{Error, Result};
 use nbody_kernels::bodies as arguments;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::buffers::vectors;
+use crate::ranks::Together;
 use crate::snapshot::{Column, Snapshot};
 
-/// Positions, masses and softening lengths on a device.
+/// One number for each body, or one that those of all ranks share.
+struct Property {
+    values: Buffer<f64>,
+    varies: bool,
+    /// The least that is not zero, and the largest.
+    range: [f64; 2],
+}
+
+impl Property {
+    /// Checks the numbers of this rank's `count` bodies, and copies them to `device`.
+    fn new(device: &Device, cluster: &Cluster, what: &str, values: &[f64], count: usize) -> Result<Self> {
+        if values.len() != count && values.len() != 1 {
+            return Err(Error::input(format!("{count} positions come with {} values of the {what}", values.len())));
+        }
+        let values = if count == 0 { &[] } else { values };
+        if let Some(i) = values.iter().position(|x| !(0.0..1e100).contains(x)) {
+            return Err(Error::input(format!("particle {i} has the {what} {}", values[i])));
+        }
+        let none = [f64::INFINITY, f64::INFINITY, 0.0];
+        let joined = |a: [f64; 3], b: [f64; 3]| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2])];
+        let own = values.iter().map(|&x| [x, if x > 0.0 { x } else { f64::INFINITY }, x]).fold(none, joined);
+        let [least, above_zero, most] = cluster.gather(own).into_iter().fold(none, joined);
+        let values = match (least < most, values) {
+            (false, _) => device.upload(&[most])?,
+            (true, &[shared]) => device.upload(&vec![shared; count])?,
+            (true, _) => device.upload(values)?,
+        };
+        Ok(Self { values, varies: least < most, range: [above_zero, most] })
+    }
+
+    fn arguments(&self) -> arguments::Column<Host<'_>> {
+        arguments::Column { values: &self.values, stride: self.varies.into() }
+    }
+}
+
+/// Positions, masses and softening lengths on a device. In a run they are one rank's part of a system, and whatever is
+/// done with them is done by all ranks together.
 pub struct Bodies {
+    pub(crate) cluster: Cluster,
     pub(crate) positions: Buffer<f64>,
-    /// One for each body, or one that all share. The same goes for the softening.
-    masses: Buffer<f64>,
-    softening: Buffer<f64>,
+    masses: Property,
+    softening: Property,
+    /// The bodies of all ranks. The sums and extremes that follow are over those too.
+    pub(crate) total: usize,
     pub(crate) total_mass: f64,
     /// Σ m², which measures the graininess of the field.
     pub(crate) mass_squares: f64,
     /// The smallest mass that is not zero.
     pub(crate) lightest: f64,
     pub(crate) largest_softening: f64,
-}
-
-/// Checks a column and copies it to `device`, as one number if they are all the same.
-fn upload(device: &Device, what: &str, values: &[f64], count: usize) -> Result<Buffer<f64>> {
-    if values.len() != count && values.len() != 1 {
-        return Err(Error::input(format!("{count} positions come with {} values of the {what}", values.len())));
-    }
-    if let Some(i) = values.iter().position(|x| !(0.0..1e100).contains(x)) {
-        return Err(Error::input(format!("particle {i} has the {what} {}", values[i])));
-    }
-    let first = [values.first().copied().unwrap_or(0.0)];
-    Ok(device.upload(if values.iter().all(|&x| x == first[0]) { &first } else { values })?)
-}
-
-fn column(values: &Buffer<f64>) -> arguments::Column<Host<'_>> {
-    arguments::Column { values, stride: (values.len() > 1).into() }
 }
 
 impl Bodies {
@@ -47,30 +72,45 @@ impl Bodies {
     /// Checks particles and copies them to `device`. Softening lengths are Plummer-equivalent. One mass or one length
     /// may stand for all.
     pub fn new(device: &Device, positions: &[[f64; 3]], masses: &[f64], softening: &[f64]) -> Result<Self> {
-        let count = positions.len();
-        if count > Self::LIMIT {
-            return Err(Error::input(format!("{count} particles are more than the {} of one device", Self::LIMIT)));
-        }
+        Self::part(device, &Cluster::single(), positions, masses, softening)
+    }
+
+    /// The same for this rank's part of a system.
+    pub(crate) fn part(
+        device: &Device,
+        cluster: &Cluster,
+        positions: &[[f64; 3]],
+        masses: &[f64],
+        softening: &[f64],
+    ) -> Result<Self> {
         if let Some(i) = positions.iter().position(|x| !x.iter().all(|x| x.abs() < 1e100)) {
             return Err(Error::input(format!("particle {i} has the position {:?}", positions[i])));
         }
-        let repeats = if masses.len() == 1 { count as f64 } else { 1.0 };
-        let mut bodies = Self {
-            masses: upload(device, "mass", masses, count)?,
-            softening: device.zeros(0)?,
-            positions: device.upload(positions.as_flattened())?,
-            total_mass: repeats * masses.iter().sum::<f64>(),
-            mass_squares: repeats * masses.iter().map(|mass| mass * mass).sum::<f64>(),
-            lightest: masses.iter().copied().filter(|&mass| mass > 0.0).fold(f64::INFINITY, f64::min),
-            largest_softening: 0.0,
-        };
-        if bodies.masses.len() == 1 {
-            // The same bits, however the masses were given.
-            let mass = masses.first().copied().unwrap_or(0.0);
-            (bodies.total_mass, bodies.mass_squares) = (count as f64 * mass, count as f64 * mass * mass);
+        Self::around(device, cluster, device.upload(positions.as_flattened())?, masses, softening)
+    }
+
+    /// The same for positions that are on the device already.
+    pub(crate) fn around(
+        device: &Device,
+        cluster: &Cluster,
+        positions: Buffer<f64>,
+        masses: &[f64],
+        softening: &[f64],
+    ) -> Result<Self> {
+        let (count, total) = (positions.len() / 3, cluster.total(positions.len() / 3));
+        if count > Self::LIMIT {
+            let error = Error::input(format!("{count} particles are more than the {} of one device", Self::LIMIT));
+            return Err(error.fix("use more ranks"));
         }
-        bodies.soften(device, softening)?;
-        Ok(bodies)
+        let masses = Property::new(device, cluster, "mass", masses, count)?;
+        let softening = Property::new(device, cluster, "softening length", softening, count)?;
+        let ([lightest, heaviest], largest_softening) = (masses.range, softening.range[1]);
+        let [total_mass, mass_squares] = match masses.varies {
+            true => cluster.sum(masses.values.read()?.iter().fold([0.0; 2], |sums, m| [sums[0] + m, sums[1] + m * m])),
+            false => [total as f64 * heaviest, total as f64 * heaviest * heaviest],
+        };
+        let cluster = cluster.clone();
+        Ok(Self { cluster, positions, masses, softening, total, total_mass, mass_squares, lightest, largest_softening })
     }
 
     /// The particles of a snapshot, whose softening lengths must be known.
@@ -80,8 +120,8 @@ impl Bodies {
 
     /// Replaces the softening lengths.
     pub(crate) fn soften(&mut self, device: &Device, softening: &[f64]) -> Result<()> {
-        self.softening = upload(device, "softening length", softening, self.len())?;
-        self.largest_softening = softening.iter().copied().fold(0.0, f64::max);
+        self.softening = Property::new(device, &self.cluster, "softening length", softening, self.len())?;
+        self.largest_softening = self.softening.range[1];
         Ok(())
     }
 
@@ -102,12 +142,12 @@ impl Bodies {
 
     /// The masses.
     pub fn masses(&self) -> Result<Column<'_>> {
-        Ok(Column(self.masses.read()?))
+        Ok(Column(self.masses.values.read()?))
     }
 
     /// The softening lengths.
     pub fn softening(&self) -> Result<Column<'_>> {
-        Ok(Column(self.softening.read()?))
+        Ok(Column(self.softening.values.read()?))
     }
 
     /// A copy of the particles with these indices.
@@ -115,7 +155,7 @@ impl Bodies {
         let (positions, masses, softening) = (self.positions()?, self.masses()?, self.softening()?);
         let positions: Vec<[f64; 3]> = indices.iter().map(|&i| positions[i as usize]).collect();
         let pick = |column: Column| indices.iter().map(|&i| column.at(i as usize)).collect::<Vec<_>>();
-        Self::new(device, &positions, &pick(masses), &pick(softening))
+        Self::part(device, &self.cluster, &positions, &pick(masses), &pick(softening))
     }
 
     /// These particles, and then `points` without their masses.
@@ -128,7 +168,7 @@ impl Bodies {
 
     /// The box around the particles. It is an error if one has been flung to infinity.
     pub(crate) fn span(&self) -> Result<Span> {
-        let span = Span::of(&self.positions()?);
+        let span = self.cluster.gather(Span::of(&self.positions()?)).into_iter().fold(Span::EMPTY, Span::join);
         if !span.sum.iter().all(|sum| sum.is_finite()) {
             return Err(Error::failure("a particle's position is no longer finite").fix("use a smaller time step"));
         }
@@ -136,17 +176,17 @@ impl Bodies {
     }
 
     pub(crate) fn softening_varies(&self) -> bool {
-        self.softening.len() > 1
+        self.softening.varies
     }
 
     pub(crate) fn arguments(&self) -> arguments::Bodies<Host<'_>> {
-        let (masses, softening) = (column(&self.masses), column(&self.softening));
+        let (masses, softening) = (self.masses.arguments(), self.softening.arguments());
         arguments::Bodies { count: self.len() as i64, positions: &self.positions, masses, softening }
     }
 }
 
 /// The smallest and the largest coordinates, and their sums.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub low: [f64; 3],
     pub high: [f64; 3],

@@ -12,6 +12,7 @@ use nbody_kernels::pair::SOURCE_TILE;
 
 use super::split::Cloud;
 use super::{Bodies, Force, Forces, Options, Request, Targets};
+use crate::ranks::Together;
 
 /// The bodies whose waves are tabulated at a time.
 const CHUNK: usize = 512;
@@ -71,6 +72,8 @@ impl Ewald<'_> {
             Ok(())
         })?;
         let sums = sums.into_inner().expect("no task panics");
+        let mut sums: Vec<f64> = (0..size.pow(3)).map(|wave| sums.iter().map(|sum| sum[wave]).sum()).collect();
+        sources.cluster.add_up(&mut sums);
 
         let amplitude = |wave: usize| {
             let numbers = [wave % size, wave / size % size, wave / size / size].map(|function| function.div_ceil(2));
@@ -81,7 +84,7 @@ impl Ewald<'_> {
             if wave == 0 {
                 -g * sources.total_mass / self.side * self.cloud.short_range_integral() / 4.0
             } else {
-                green * sums.iter().map(|sum| sum[wave]).sum::<f64>()
+                green * sums[wave]
             }
         };
         Ok((0..size.pow(3)).map(amplitude).collect())
@@ -132,20 +135,33 @@ pub(super) fn forces(device: &Device, options: &Options, request: Request) -> Re
     };
 
     let kernel = Kernel::new(&CATALOGUE, exact::exact_pairs(options.box_size.map(|_| degree)));
-    let (identities, cloud) = (&device.upload(&identities)?, &device.upload(&cloud.pull())?);
-    for tile in pieces(0..sources.len(), SOURCE_TILE) {
-        let arguments = ExactPairs {
-            sources: sources.arguments(),
-            range: ends(&tile),
-            targets: targets.arguments(),
-            identities,
-            side,
-            cloud,
-            law: options.pair_law() as i32,
-            g,
-            forces: forces.delivery().arguments(),
-        };
-        device.launch(&kernel, targets.len(), arguments)?;
+    let cloud = &device.upload(&cloud.pull())?;
+    let add_pairs = |targets: &Bodies, identities: &[i32], mut forces: Forces| {
+        let identities = &device.upload(identities)?;
+        for tile in pieces(0..sources.len(), SOURCE_TILE) {
+            let arguments = ExactPairs {
+                sources: sources.arguments(),
+                range: ends(&tile),
+                targets: targets.arguments(),
+                identities,
+                side,
+                cloud,
+                law: options.pair_law() as i32,
+                g,
+                forces: forces.delivery().arguments(),
+            };
+            device.launch(&kernel, targets.len(), arguments)?;
+        }
+        forces.read()
+    };
+    let (mut forces, cluster) = (add_pairs(targets, &identities, forces)?, &sources.cluster);
+    // The targets visit each other rank's sources in turn.
+    for steps in 1..cluster.size() {
+        let positions = cluster.pass_on(steps, &targets.positions()?);
+        let guests = Bodies::new(device, &positions, &[0.0], &cluster.pass_on(steps, &targets.softening()?))?;
+        let theirs = add_pairs(&guests, &vec![-1; guests.len()], Forces::zeros(device, guests.len(), true)?)?;
+        let more = cluster.pass_on(cluster.size() - steps, &theirs);
+        forces.iter_mut().zip(more).for_each(|(force, more)| *force = force.plus(1.0, more));
     }
-    forces.read()
+    Ok(forces)
 }

@@ -19,7 +19,7 @@ mod isolated;
 mod options;
 mod split;
 
-pub(crate) use audit::ForceError;
+pub(crate) use audit::{ForceError, sample_part};
 pub use audit::{percentile, relative_errors, sample};
 pub use bodies::Bodies;
 pub(crate) use bodies::Span;
@@ -29,9 +29,39 @@ pub(crate) use external::Externals;
 pub use forces::{Force, Forces};
 use isolated::Isolated;
 use job::{Error, Result};
+use nbody_kernels::tree::Links;
 pub use options::{Method, Options, SofteningLaw};
 pub use split::Design;
 pub(crate) use split::Split;
+
+use crate::kd_tree::Topology;
+use crate::ranks::Together;
+
+/// What the forces on some neighbouring particles have cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    /// One of them.
+    pub body: u32,
+    /// Their number.
+    pub count: u32,
+    /// Their interactions, each counted by the nanoseconds that it takes on a core.
+    pub work: f32,
+}
+
+impl Cost {
+    /// What a particle costs in building and measuring a tree, and in its kicks and drifts.
+    const OVERHEAD: f32 = 90.0;
+
+    /// The costs of leaves, each given with the work of its interactions. `order` has the body of each particle.
+    fn of_leaves(topology: &Topology, order: &[i32], leaves: impl Iterator<Item = (i32, f32)>) -> Vec<Self> {
+        let cost = |(leaf, work): (i32, f32)| {
+            let Links { start, count, .. } = topology.links[leaf as usize];
+            let body = order[(start + count / 2) as usize] as u32;
+            Self { body, count: count as u32, work: work + Self::OVERHEAD * count as f32 }
+        };
+        leaves.map(cost).collect()
+    }
+}
 
 /// Where forces are wanted.
 #[derive(Clone, Copy)]
@@ -67,6 +97,11 @@ impl<'a> Request<'a> {
         if let Targets::Points(points) = self.targets { points } else { self.sources }
     }
 
+    /// The number of this rank's targets.
+    fn target_count(&self) -> usize {
+        if let Targets::Active(indices) = self.targets { indices.len() } else { self.target_bodies().len() }
+    }
+
     /// Whether each target is also a source.
     fn targets_are_sources(&self) -> bool {
         !matches!(self.targets, Targets::Points(_))
@@ -86,6 +121,8 @@ pub struct Gravity {
     options: Options,
     solver: Solver,
     pub(crate) externals: Externals,
+    /// On several ranks, what the last forces on all particles have cost, if they came from a tree.
+    pub(crate) costs: Vec<Cost>,
 }
 
 /// Up to this many particles, an isolated subsystem is summed directly.
@@ -100,7 +137,13 @@ impl Gravity {
             Some(_) => Solver::Ewald,
             None => Solver::Isolated(Box::new(Isolated::new(options))),
         };
-        Ok(Self { device: device.clone(), options, solver, externals: Externals::new(device, &[], 1.0)? })
+        Ok(Self {
+            device: device.clone(),
+            options,
+            solver,
+            externals: Externals::new(device, &[], 1.0)?,
+            costs: vec![],
+        })
     }
 
     /// The solver with fixed potentials, which add to all its forces.
@@ -135,7 +178,7 @@ impl Gravity {
 
     /// Writes the force on each target to `forces`, at the target's own index.
     pub fn compute(&mut self, request: Request, forces: &mut Forces) -> Result<()> {
-        let Self { device, options, solver, externals } = self;
+        let Self { device, options, solver, externals, costs } = self;
         let count = request.target_bodies().len();
         assert!(forces.len() >= count, "there is no room for {count} forces");
         if let Targets::Active(indices) = request.targets
@@ -145,15 +188,16 @@ impl Gravity {
         }
         let is_finite = match solver {
             _ if request.sources.total_mass == 0.0 => forces.clear().map(|()| true)?,
-            Solver::Isolated(isolated) => isolated.compute(device, request, forces)?,
-            Solver::Split(split) => split.compute(request, forces)?,
+            Solver::Isolated(isolated) => isolated.compute(device, request, forces, costs)?,
+            Solver::Split(split) => split.compute(request, forces, costs)?,
             Solver::Ewald => {
                 let exact = exact::forces(device, options, request)?;
                 match request.targets {
                     Targets::Active(indices) => forces.put(device, indices.iter().map(|&i| i as usize), &exact)?,
                     _ => forces.put(device, 0..count, &exact)?,
                 }
-                exact.iter().all(|force| (force.potential + force.acceleration.iter().sum::<f64>()).is_finite())
+                let is_finite = |force: &Force| (force.potential + force.acceleration.iter().sum::<f64>()).is_finite();
+                !request.sources.cluster.any(!exact.iter().all(is_finite))
             }
         };
         if !is_finite {
@@ -174,8 +218,10 @@ impl Gravity {
 
     /// As [`compute`](Self::compute), but without the [long range](Self::long_range).
     pub(crate) fn compute_fast(&mut self, request: Request, forces: &mut Forces) -> Result<()> {
-        let Some(split) = self.long_range_mut() else { return self.compute(request, forces) };
-        if split.compute_short_range(request, forces)? {
+        let (Solver::Split(split), Some(_)) = (&mut self.solver, self.options.box_size) else {
+            return self.compute(request, forces);
+        };
+        if split.compute_short_range(request, forces, &mut self.costs)? {
             return Ok(());
         }
         Err(audit::explain_infinity(request, &self.options)?)
@@ -191,6 +237,12 @@ impl Gravity {
         let mut gravity = Self::new(&self.device, options)?.with_external(&self.externals.list)?;
         gravity.long_range_mut().into_iter().for_each(|split| split.design = self.design());
         Ok(gravity)
+    }
+
+    /// Drops what belongs to particles that have since moved to other ranks.
+    pub(crate) fn forget_particles(&mut self) -> Result<()> {
+        self.costs.clear();
+        if let Solver::Split(split) = &mut self.solver { split.forget_particles() } else { self.release() }
     }
 
     /// Frees the memory that the next evaluation can do without.

@@ -90,9 +90,6 @@ impl Default for Options {
 /// The smallest tolerance that a mesh in `f32` keeps to.
 const MESH_LIMIT: f64 = 2e-5;
 
-/// The same for an isolated system, whose core is a very small part of its padded box.
-const PADDED_LIMIT: f64 = 2e-4;
-
 impl Options {
     /// The defaults for a periodic box.
     pub fn periodic(box_size: Positive) -> Self {
@@ -106,9 +103,9 @@ impl Options {
             let error = Error::input("the box is periodic, and the method `tree` is for isolated systems");
             return Err(("gravity.method", error.fix("use the method treepm, or leave the method out")));
         }
-        let (limit, other) = if self.box_size.is_some() { (MESH_LIMIT, "direct") } else { (PADDED_LIMIT, "tree") };
-        if self.method.has_mesh() && self.tolerance.get() < limit {
-            let error = Error::input(format!("this mesh keeps to no tolerance below {limit:e}"));
+        let other = if self.box_size.is_some() { "direct" } else { "tree" };
+        if self.method.has_mesh() && self.tolerance.get() < MESH_LIMIT {
+            let error = Error::input(format!("a mesh keeps to no tolerance below {MESH_LIMIT:e}"));
             return Err(("gravity.tolerance", error.fix(format!("raise the tolerance, or use the method {other}"))));
         }
         if !(2..=32).contains(&self.node_width) {

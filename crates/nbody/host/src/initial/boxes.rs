@@ -2,15 +2,15 @@
 
 use std::f64::consts::PI;
 
+use cluster::Cluster;
 use job::number::{Count, NonNegative, Positive};
 use job::{Error, Observer, Result, RunFile};
 
 use super::{Lattice, Spectrum};
 use crate::cosmology::Cosmology;
-use crate::gravity::Bodies;
 use crate::mesh::CELLS;
 use crate::settings::{Model, Settings};
-use crate::snapshot::{Column, Header, Ids, Provenance, Snapshot, Units};
+use crate::snapshot::{Column, Header, Ids, Portion, Provenance, Snapshot, Units};
 use crate::system::interpret;
 
 /// The linear spectrum today.
@@ -54,8 +54,13 @@ fn spectrum(
     Ok(spectrum)
 }
 
-/// The box that `[initial]` describes.
-pub(super) fn generate(file: &RunFile, settings: &mut Settings, observer: &dyn Observer) -> Result<Snapshot<'static>> {
+/// This rank's planes of the box that `[initial]` describes.
+pub(super) fn generate(
+    file: &RunFile,
+    settings: &mut Settings,
+    cluster: &Cluster,
+    observer: &dyn Observer,
+) -> Result<Portion<'static>> {
     let missing = |table: &str, key: &str| file.error(table, format!("a generated box needs `{key}` in [{table}]"));
     let Count(grid) = settings.initial.grid.ok_or_else(|| missing("initial", "grid"))?;
     let box_size = settings.initial.box_size.ok_or_else(|| missing("initial", "box_size"))?.get();
@@ -65,9 +70,10 @@ pub(super) fn generate(file: &RunFile, settings: &mut Settings, observer: &dyn O
         .as_ref()
         .and_then(|given| given.omega_matter)
         .ok_or_else(|| missing("cosmology", "omega_matter"))?;
-    let most = (Bodies::LIMIT as f64).cbrt() as usize / 2 * 2;
-    if grid % 2 == 1 || !(*CELLS.start()..=most).contains(&grid) {
-        return Err(file.error("initial.grid", format!("`grid` must be even, and from {} to {most}", CELLS.start())));
+    if grid % 2 == 1 || !CELLS.contains(&grid) {
+        return Err(
+            file.error("initial.grid", format!("`grid` must be even, and from {} to {}", CELLS.start(), CELLS.end()))
+        );
     }
     if a <= 0.0 {
         return Err(file.error("time.start", "a scale factor is above 0").fix("for z = 49, write start = 0.02"));
@@ -98,15 +104,18 @@ pub(super) fn generate(file: &RunFile, settings: &mut Settings, observer: &dyn O
         is_paired: *initial.paired.get_or_insert(false),
         is_second_order: initial.model == Some(Model::SecondOrder),
     };
-    let (positions, velocities) = lattice.displace(&cosmology, a, |k| spectrum.at(k * per_mpc) * per_mpc.powi(3));
+    let (positions, velocities) =
+        lattice.displace_share(cluster, &cosmology, a, |k| spectrum.at(k * per_mpc) * per_mpc.powi(3));
     let density = cosmology.omega_matter * cosmology.critical_density(1.0, header.units.g);
     header.counts = vec![0, positions.len(), 0, 0, 0, 0];
-    Ok(Snapshot {
+    let first = (cluster.share(cluster.rank(), grid).start * grid * grid) as u64;
+    let own = Snapshot {
         header,
-        ids: Ids::From(1),
+        ids: Ids::From(first + 1),
         positions: positions.into(),
         velocities: velocities.into(),
         masses: Column::new(vec![density * (box_size / grid as f64).powi(3)]),
         softening: Column::new(vec![Column::UNKNOWN]),
-    })
+    };
+    Ok(Portion::new(cluster, own, Ids::From(first)))
 }

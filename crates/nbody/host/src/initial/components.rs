@@ -2,26 +2,26 @@
 
 use std::array::from_fn;
 
+use cluster::Cluster;
 use job::number::{Count, Finite, NonNegative, Positive};
 use job::{Observer, Result, RunFile};
 
 use super::{King, Sphere, check_keys, read};
 use crate::gravity::Bodies;
+use crate::ranks::Together;
 use crate::settings::{Initial, Model, Orbit, UnitSettings};
-use crate::snapshot::{Assume, Family, Header, Provenance, Snapshot, Units};
+use crate::snapshot::{Assume, Family, Header, Ids, Portion, Provenance, Snapshot, Units};
 use crate::system::interpret;
 
 const PLACEMENT: &[&str] = &["type", "tracer", "position", "velocity", "orbit"];
 
-/// The mass of some particles, with their mean position and velocity.
-fn centre(families: &[Family]) -> (f64, [[f64; 3]; 2]) {
+/// The mass of some particles of all ranks, with their mean position and velocity.
+fn centre(cluster: &Cluster, families: &[Family]) -> (f64, [[f64; 3]; 2]) {
     let masses = || families.iter().flat_map(|family| &family.masses);
-    let mass: f64 = masses().sum();
+    let [mass] = cluster.sum([masses().sum()]);
     let mean = |vectors: fn(&Family) -> &Vec<[f64; 3]>| {
-        from_fn(|k| {
-            families.iter().flat_map(vectors).zip(masses()).map(|(x, m)| m * x[k]).sum::<f64>()
-                / mass.max(f64::MIN_POSITIVE)
-        })
+        let moments = from_fn(|k| families.iter().flat_map(vectors).zip(masses()).map(|(x, m)| m * x[k]).sum());
+        cluster.sum(moments).map(|moment| moment / mass.max(f64::MIN_POSITIVE))
     };
     (mass, [mean(|family| &family.positions), mean(|family| &family.velocities)])
 }
@@ -46,8 +46,8 @@ impl Orbit {
     }
 }
 
-/// The particles of a sphere.
-fn draw(file: &RunFile, key: &str, part: &mut Initial, number: usize, g: f64) -> Result<Family> {
+/// This rank's share of the particles of a sphere.
+fn draw(file: &RunFile, key: &str, part: &mut Initial, number: usize, g: f64, cluster: &Cluster) -> Result<Family> {
     let refuse = |name: &str, message: String| Err(file.error(&format!("{key}.{name}"), message));
     let sphere = match (part.model, part.depth.map(Positive::get)) {
         (Some(Model::Plummer), None) => Sphere::Plummer,
@@ -65,19 +65,21 @@ fn draw(file: &RunFile, key: &str, part: &mut Initial, number: usize, g: f64) ->
         }
     };
     check_keys(file, key, part, &[&["model", "count", "seed", "mass", "radius", "depth"], PLACEMENT].concat())?;
-    let Some(Count(count)) = part.count.filter(|count| (1..=Bodies::LIMIT).contains(&count.0)) else {
-        return refuse("count", format!("a sphere needs a `count` from 1 to {}", Bodies::LIMIT));
+    let most = Bodies::LIMIT * cluster.size();
+    let Some(Count(count)) = part.count.filter(|count| (1..=most).contains(&count.0)) else {
+        return refuse("count", format!("a sphere needs a `count` from 1 to {most}"));
     };
     let [mass, radius] = [&mut part.mass, &mut part.radius].map(|size| size.get_or_insert(Positive::of(1.0)).get());
-    let (mut positions, mut velocities) = sphere.draw(count, part.seed.get_or_insert(Count(number + 1)).0 as u64);
+    let (mut positions, mut velocities) =
+        sphere.draw_share(cluster, count, part.seed.get_or_insert(Count(number + 1)).0 as u64);
     for (vectors, unit) in [(&mut positions, radius), (&mut velocities, (g * mass / radius).sqrt())] {
         vectors.iter_mut().for_each(|x| *x = x.map(|x| x * unit));
     }
     Ok(Family {
-        ids: (1..=count as u64).collect(),
+        ids: cluster.share(cluster.rank(), count).map(|n| n as u64 + 1).collect(),
+        masses: vec![mass / count as f64; positions.len()],
         positions,
         velocities,
-        masses: vec![mass / count as f64; count],
         softening: vec![],
     })
 }
@@ -87,14 +89,15 @@ pub(super) fn assemble(
     file: &RunFile,
     mut parts: Vec<(String, &mut Initial)>,
     units: &mut UnitSettings,
+    cluster: &Cluster,
     observer: &dyn Observer,
-) -> Result<Snapshot<'static>> {
+) -> Result<Portion<'static>> {
     let mut files = vec![];
     for (key, part) in &mut parts {
         let has_file = part.file.is_some();
         let mut open = || -> Result<Snapshot> {
             check_keys(file, key, part, &[&["file"], PLACEMENT].concat())?;
-            let (snapshot, _) = read(file, key, part, Assume::default(), observer)?;
+            let snapshot = read(file, key, part, Assume::default(), cluster, observer)?.0.own;
             let periodic =
                 || file.error(&format!("{key}.file"), "this file is of a periodic box, and components are isolated");
             if snapshot.header.box_size.is_some() { Err(periodic()) } else { Ok(snapshot) }
@@ -116,18 +119,20 @@ pub(super) fn assemble(
     interpret(&mut header, &Provenance::default(), units, &mut None).map_err(|(key, error)| file.locate(key, error))?;
 
     let (mut all, g, is_alone) = (vec![Family::default(); 256], header.units.g, parts.len() == 1);
+    // For each type: the particles of all ranks so far, and which of them are this one's.
+    let (mut totals, mut runs) = (vec![0; all.len()], vec![vec![]; all.len()]);
     for (number, ((key, part), snapshot)) in parts.into_iter().zip(files).enumerate() {
         let mut own = match snapshot {
             Some(snapshot) => (0..snapshot.header.counts.len()).map(|kind| snapshot.family(kind)).collect(),
-            None => vec![Family::default(), draw(file, &key, part, number, g)?],
+            None => vec![Family::default(), draw(file, &key, part, number, g, cluster)?],
         };
         if part.tracer == Some(true) {
             own.iter_mut().for_each(|family| family.masses.fill(0.0));
         }
         match (part.orbit, [part.position, part.velocity]) {
             (None, by) => shift(&mut own, by.map(|vector| vector.map_or([0.0; 3], |vector| vector.map(Finite::get)))),
-            (Some(orbit), [None, None]) if centre(&all).0 > 0.0 => {
-                let ((host, host_centre), (mass, own_centre)) = (centre(&all), centre(&own));
+            (Some(orbit), [None, None]) if centre(cluster, &all).0 > 0.0 => {
+                let ((host, host_centre), (mass, own_centre)) = (centre(cluster, &all), centre(cluster, &own));
                 let unreachable = || file.error(&format!("{key}.orbit"), "this orbit never has that separation");
                 let relative = orbit.start(g * (host + mass)).ok_or_else(unreachable)?;
                 // The centre of mass stays where it was.
@@ -148,11 +153,18 @@ pub(super) fn assemble(
             return Err(file.error(&format!("{key}.type"), "a type is from 0 to 5"));
         }
         for (kind, mut family) in own.into_iter().enumerate() {
-            let before = all.iter().map(|family| family.ids.len() as u64).sum::<u64>();
-            (before + 1..).zip(&mut family.ids).filter(|_| !is_alone).for_each(|(number, id)| *id = number);
-            all[part.kind.map_or(kind, |kind| kind.0)].append(family);
+            let ((places, count), kind) = (cluster.in_a_row(family.ids.len()), part.kind.map_or(kind, |kind| kind.0));
+            let first = (totals.iter().sum::<usize>() + places.start) as u64 + 1;
+            (first..).zip(&mut family.ids).filter(|_| !is_alone).for_each(|(number, id)| *id = number);
+            runs[kind].push(totals[kind] + places.start..totals[kind] + places.end);
+            totals[kind] += count;
+            all[kind].append(family);
         }
     }
-    all.truncate(all.iter().rposition(|family| !family.ids.is_empty()).map_or(0, |last| last + 1));
-    Ok(Snapshot::new(header, all))
+    all.truncate(totals.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1));
+    let serials = runs.into_iter().enumerate().flat_map(|(kind, runs)| {
+        let before: usize = totals[..kind].iter().sum();
+        runs.into_iter().map(move |run| before + run.start..before + run.end)
+    });
+    Ok(Portion::new(cluster, Snapshot::new(header, all), Ids::of_runs(serials)))
 }

@@ -6,6 +6,7 @@
 
 use std::f64::consts::TAU;
 
+use cluster::Cluster;
 use job::random::Stream;
 use rayon::prelude::*;
 
@@ -87,7 +88,18 @@ impl Lattice {
         a: f64,
         power: impl Fn(f64) -> f64 + Sync,
     ) -> (Vec<[f64; 3]>, Vec<[f64; 3]>) {
-        let (grid, fourier) = (self.grid, Fourier::new(self.grid, 0));
+        self.displace_share(&Cluster::single(), cosmology, a, power)
+    }
+
+    /// The same for this rank's share of the lattice's planes.
+    pub fn displace_share(
+        &self,
+        cluster: &Cluster,
+        cosmology: &Cosmology,
+        a: f64,
+        power: impl Fn(f64) -> f64 + Sync,
+    ) -> (Vec<[f64; 3]>, Vec<[f64; 3]>) {
+        let (grid, fourier) = (self.grid, Fourier::new(cluster, self.grid, 0));
         let (mut sources, mut work) = (vec![self.density(&fourier, power)], vec![0.0; fourier.len()]);
         if self.is_second_order {
             let mut second = vec![0.0; fourier.len()];
@@ -105,10 +117,10 @@ impl Lattice {
             sources.push(second);
         }
 
-        let node = |n: usize| [n % grid, n / grid % grid, n / grid / grid];
+        let node = |n: usize| [n % grid, n / grid % grid, n / grid / grid + fourier.own.start];
         let spacing = self.box_size / grid as f64;
         let mut positions: Vec<_> =
-            (0..grid.pow(3)).into_par_iter().map(|n| node(n).map(|i| i as f64 * spacing)).collect();
+            (0..grid * grid * fourier.own.len()).into_par_iter().map(|n| node(n).map(|i| i as f64 * spacing)).collect();
         let mut velocities = vec![[0.0; 3]; positions.len()];
         let (growth, today) = (cosmology.growth(a), cosmology.growth(1.0).factors[0]);
         for (order, source) in sources.iter().enumerate() {

@@ -14,6 +14,7 @@ mod lagrangian;
 mod spectrum;
 mod spheres;
 
+use cluster::Cluster;
 use job::number::{Finite, Positive};
 use job::{Error, Kind, Observer, Result, RunFile};
 pub use lagrangian::Lattice;
@@ -21,7 +22,7 @@ pub use spectrum::Spectrum;
 pub use spheres::{King, Shape, Sphere};
 
 use crate::settings::{Initial, Model, Settings};
-use crate::snapshot::{Assume, Provenance, Snapshot};
+use crate::snapshot::{Assume, Portion, Provenance};
 use crate::system::{check_density, interpret};
 
 /// Refuses the keys of the table at `key` that are not among `allowed`.
@@ -42,27 +43,33 @@ fn read(
     key: &str,
     table: &mut Initial,
     assume: Assume,
+    cluster: &Cluster,
     observer: &dyn Observer,
-) -> Result<(Snapshot<'static>, Provenance)> {
+) -> Result<(Portion<'static>, Provenance)> {
     let path = table.file.insert(file.resolve(table.file.as_deref().unwrap_or("".as_ref())));
     // An error inside a file has its own place.
     let locate = |error: Error| {
         if error.kind == Kind::Input && !path.exists() { file.locate(&format!("{key}.file"), error) } else { error }
     };
-    let (snapshot, provenance) = Snapshot::open(path, assume).map_err(locate)?;
+    let (portion, provenance) = Portion::open(cluster, path, assume).map_err(locate)?;
     provenance.remarks.iter().for_each(|remark| observer.note(remark));
-    Ok((snapshot, provenance))
+    Ok((portion, provenance))
 }
 
 /// The particles of one file.
-fn from_file(file: &RunFile, settings: &mut Settings, observer: &dyn Observer) -> Result<Snapshot<'static>> {
+fn from_file(
+    file: &RunFile,
+    settings: &mut Settings,
+    cluster: &Cluster,
+    observer: &dyn Observer,
+) -> Result<Portion<'static>> {
     let is_isolated = settings.gravity.isolated;
     let assume = Assume {
         is_cosmological: settings.cosmology.as_ref().map(|_| true).or(is_isolated.then_some(false)),
         time: settings.time.start.map(Finite::get),
         box_size: settings.initial.box_size.map(Positive::get),
     };
-    let (mut snapshot, provenance) = read(file, "initial", &mut settings.initial, assume, observer)?;
+    let (mut portion, provenance) = read(file, "initial", &mut settings.initial, assume, cluster, observer)?;
     if is_isolated && provenance.says_cosmological {
         let error = file.error(
             "gravity.isolated",
@@ -70,22 +77,34 @@ fn from_file(file: &RunFile, settings: &mut Settings, observer: &dyn Observer) -
         );
         return Err(error.fix("remove `isolated`"));
     }
-    if snapshot.header.cosmology.is_some() && settings.cosmology.is_none() && !provenance.gives_lambda {
+    if portion.own.header.cosmology.is_some() && settings.cosmology.is_none() && !provenance.gives_lambda {
         let error =
             file.error("initial.file", "the file is of a periodic, expanding box, and does not say how it expands");
         return Err(error.fix(format!(
             "add [cosmology] with omega_matter = {:.4} and omega_lambda; if the particles really are isolated, set isolated = true in [gravity]",
-            snapshot.omega_of_particles().unwrap_or(0.0)
+            portion.omega_of_particles().unwrap_or(0.0)
         )));
     }
-    interpret(&mut snapshot.header, &provenance, &mut settings.units, &mut settings.cosmology)
+    if provenance.has_neutrinos && settings.cosmology.as_ref().is_none_or(|given| given.omega_lambda.is_none()) {
+        let error = file.error(
+            "initial.file",
+            "the file's cosmology has massive neutrinos, whose share would be taken for curvature",
+        );
+        return Err(error.fix("to run without them, set omega_lambda in [cosmology]"));
+    }
+    interpret(&mut portion.own.header, &provenance, &mut settings.units, &mut settings.cosmology)
         .map_err(|(key, error)| file.locate(key, error))?;
-    check_density(&snapshot).map_err(|error| file.locate("cosmology.omega_matter", error))?;
-    Ok(snapshot)
+    check_density(&portion).map_err(|error| file.locate("cosmology.omega_matter", error))?;
+    Ok(portion)
 }
 
-/// The particles of `[initial]`. The settings are filled in with what was assumed.
-pub(crate) fn snapshot(file: &RunFile, settings: &mut Settings, observer: &dyn Observer) -> Result<Snapshot<'static>> {
+/// This rank's share of the particles of `[initial]`. The settings are filled in with what was assumed.
+pub(crate) fn portion(
+    file: &RunFile,
+    settings: &mut Settings,
+    cluster: &Cluster,
+    observer: &dyn Observer,
+) -> Result<Portion<'static>> {
     let initial = &mut settings.initial;
     if settings.gravity.isolated && (settings.cosmology.is_some() || initial.box_size.is_some()) {
         return Err(file.error("gravity.isolated", "a periodic box is not isolated").fix("remove `isolated`"));
@@ -94,11 +113,11 @@ pub(crate) fn snapshot(file: &RunFile, settings: &mut Settings, observer: &dyn O
         let allowed =
             ["model", "grid", "box_size", "seed", "spectrum", "spectrum_redshift", "sigma8", "fixed", "paired"];
         check_keys(file, "initial", initial, &allowed)?;
-        return boxes::generate(file, settings, observer);
+        return boxes::generate(file, settings, cluster, observer);
     }
     if initial.file.is_some() {
         check_keys(file, "initial", initial, &["file", "box_size"])?;
-        return from_file(file, settings, observer);
+        return from_file(file, settings, cluster, observer);
     }
     if settings.cosmology.is_some() {
         return Err(file
@@ -111,7 +130,7 @@ pub(crate) fn snapshot(file: &RunFile, settings: &mut Settings, observer: &dyn O
         check_keys(file, "initial", initial, &["component"])?;
         initial.component.iter_mut().enumerate().map(|(n, part)| (format!("initial.component.{n}"), part)).collect()
     };
-    let mut snapshot = components::assemble(file, parts, &mut settings.units, observer)?;
-    snapshot.header.time = settings.time.start.map_or(0.0, Finite::get);
-    Ok(snapshot)
+    let mut portion = components::assemble(file, parts, &mut settings.units, cluster, observer)?;
+    portion.own.header.time = settings.time.start.map_or(0.0, Finite::get);
+    Ok(portion)
 }

@@ -80,11 +80,17 @@ impl Spectrum {
             return Err(Error::reading(path, "it has transfer functions, which need a spectral index")
                 .fix("set n_s in [cosmology]"));
         }
+        // A name may have a unit or an argument after it, as in `k [h/Mpc]` or `P(k)`.
+        let named = |known: &[&str]| {
+            table.names.iter().position(|name| known.contains(&name.split(['[', '(', '/']).next().unwrap_or("").trim()))
+        };
+        let k_column = named(&["k", "kh"]).unwrap_or(0);
+        let power_column = named(&["p", "pk", "power"]).unwrap_or(usize::from(k_column == 0));
         for (n, row) in table.rows().enumerate() {
-            let k = row[0];
-            let power = transfer
-                .zip(n_s)
-                .map_or(row[1], |((column, divisor), n_s)| k.powf(n_s) * (row[column] / k.powi(divisor)).powi(2));
+            let k = row[k_column];
+            let power = transfer.zip(n_s).map_or(row[power_column], |((column, divisor), n_s)| {
+                k.powf(n_s) * (row[column] / k.powi(divisor)).powi(2)
+            });
             if k <= 0.0 || power <= 0.0 {
                 return Err(table
                     .error(n, "k and the power must be above 0")

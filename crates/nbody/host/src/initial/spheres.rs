@@ -1,5 +1,6 @@
 //! Spheres in equilibrium, and other sets of particles. Each particle has its own random stream, so a set does not depend on the thread count.
 
+use cluster::Cluster;
 use job::random::Stream;
 use rayon::prelude::*;
 
@@ -158,6 +159,11 @@ impl Sphere {
 
     /// The positions and velocities of `count` particles that share the mass. Their centre of mass is at rest.
     pub fn draw(&self, count: usize, seed: u64) -> (Vec<[f64; 3]>, Vec<[f64; 3]>) {
+        self.draw_share(&Cluster::single(), count, seed)
+    }
+
+    /// This rank's share of them.
+    pub fn draw_share(&self, cluster: &Cluster, count: usize, seed: u64) -> (Vec<[f64; 3]>, Vec<[f64; 3]>) {
         // The particles carry the mass that the cut leaves out, and move faster for it.
         let boost = if let Self::Hernquist = self { 1.0 + 1.0 / CUTOFF } else { 1.0 };
         let draw = |n: usize| {
@@ -166,9 +172,10 @@ impl Sphere {
             let speed = boost * self.speed(depth, &mut random);
             (position, random.isotropic(speed))
         };
-        let (positions, mut velocities): (Vec<_>, Vec<[f64; 3]>) = (0..count).into_par_iter().map(draw).unzip();
+        let (positions, mut velocities): (Vec<_>, Vec<[f64; 3]>) =
+            cluster.share(cluster.rank(), count).into_par_iter().map(draw).unzip();
         // The centre of mass is left where it falls: a few distant particles would pull a cusp off the origin.
-        let mean = [0, 1, 2].map(|k| velocities.iter().map(|v| v[k]).sum::<f64>() / count as f64);
+        let mean = cluster.sum([0, 1, 2].map(|k| velocities.iter().map(|v| v[k]).sum())).map(|sum| sum / count as f64);
         velocities.iter_mut().for_each(|v| *v = [0, 1, 2].map(|k| v[k] - mean[k]));
         (positions, velocities)
     }

@@ -1,9 +1,14 @@
 //! Fourier transforms of a real cubic mesh, in place and on the host's threads.
 //!
 //! A row of real numbers along x becomes its modes from 0 to half the cells. Transforms are not normalised.
+//!
+//! Each rank transforms its own planes along x and y. For z it borrows its share of the rows from all planes, a few at a
+//! time, and gives them back. So modes lie where nodes do, and no second mesh is needed.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
+use cluster::{Cluster, Rank};
 use nbody_kernels::mesh::STRIP;
 use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
@@ -15,8 +20,14 @@ pub type Complex = num_complex::Complex32;
 /// The columns that are copied out and transformed together: two cache lines.
 const BLOCK: usize = 16;
 
+/// Rows are borrowed in this many rounds.
+const ROUNDS: usize = 16;
+
 /// How a mesh lies in memory, and the plans of its transforms.
 pub struct Fourier {
+    cluster: Cluster,
+    /// This rank's planes, and also the rows that it transforms along z.
+    pub own: Range<usize>,
     /// The cells along a side, which are even.
     pub cells: usize,
     /// The nodes past the end of each axis, which are images of the first.
@@ -43,11 +54,13 @@ fn add(sums: &mut [f32], terms: &[f32]) {
 }
 
 impl Fourier {
-    pub fn new(cells: usize, ghosts: usize) -> Self {
+    pub fn new(cluster: &Cluster, cells: usize, ghosts: usize) -> Self {
         // An odd number of cache lines in a row, and of rows in a plane, spreads columns over the sets of a cache.
         let row = STRIP * ((cells + ghosts.max(2)).div_ceil(STRIP) | 1);
         let (mut real, mut complex) = (RealFftPlanner::new(), FftPlanner::new());
         Self {
+            cluster: cluster.clone(),
+            own: cluster.share(cluster.rank(), cells),
             cells,
             ghosts,
             row,
@@ -59,9 +72,9 @@ impl Fourier {
         }
     }
 
-    /// The numbers that a mesh takes in memory.
+    /// The numbers that this rank's planes take in memory.
     pub fn len(&self) -> usize {
-        self.plane * (self.cells + self.ghosts)
+        self.plane * (self.own.len() + self.ghosts)
     }
 
     /// The modes in a row.
@@ -74,17 +87,17 @@ impl Fourier {
         if 2 * index <= self.cells { index as i64 } else { index as i64 - self.cells as i64 }
     }
 
-    /// The planes, with their z.
+    /// This rank's planes, with their z.
     pub fn planes<'a>(
         &self,
         values: &'a mut [f32],
     ) -> impl IndexedParallelIterator<Item = (usize, &'a mut [f32])> + use<'a> {
-        values.par_chunks_mut(self.plane).take(self.cells).enumerate()
+        self.own.clone().into_par_iter().zip(values.par_chunks_mut(self.plane))
     }
 
     /// The modes of row `y` of plane `z`.
     pub fn modes_at<'a>(&self, values: &'a [f32], y: usize, z: usize) -> &'a [Complex] {
-        bytemuck::cast_slice(&values[z * self.plane + y * self.row..][..2 * self.modes()])
+        bytemuck::cast_slice(&values[(z - self.own.start) * self.plane + y * self.row..][..2 * self.modes()])
     }
 
     /// Sets every row of modes by `fill(y, z, row)`.
@@ -134,11 +147,41 @@ impl Fourier {
         }
     }
 
+    /// The planes that a rank's ghost planes are images of, each with its owner.
+    fn images(&self, rank: Rank) -> impl Iterator<Item = (usize, Rank)> {
+        let planes = self.cluster.share(rank, self.cells);
+        let ghosts = planes.end..planes.end + if planes.is_empty() { 0 } else { self.ghosts };
+        ghosts.map(|z| (z % self.cells, self.cluster.owner(z % self.cells, self.cells)))
+    }
+
+    /// For each rank, where this one has the planes that are ghosts there; and where it has ghosts of that rank's.
+    fn ghost_places(&self) -> [Vec<Vec<usize>>; 2] {
+        let (own, mut ghosts) = (self.cluster.rank(), vec![vec![]; self.cluster.size()]);
+        (self.own.len()..).zip(self.images(own)).for_each(|(place, (_, owner))| ghosts[owner.0].push(place));
+        let originals = |rank: Rank| {
+            self.images(rank).filter(|&(_, owner)| owner == own).map(|(z, _)| z - self.own.start).collect()
+        };
+        [self.cluster.ranks().map(originals).collect(), ghosts]
+    }
+
+    /// Sends each rank the planes at its places in `from`, and lets `take` join what it sends to those in `to`.
+    fn exchange(&self, values: &mut [f32], [from, to]: [Vec<Vec<usize>>; 2], take: fn(&mut [f32], &[f32])) {
+        let planes = |places: &Vec<usize>| {
+            places.iter().map(|&n| &values[n * self.plane..][..self.plane]).collect::<Vec<_>>().concat()
+        };
+        for (places, planes) in to.iter().zip(self.cluster.all_to_all(from.iter().map(planes).collect())) {
+            places
+                .iter()
+                .zip(planes.chunks(self.plane))
+                .for_each(|(&n, plane)| take(&mut values[n * self.plane..][..self.plane], plane));
+        }
+    }
+
     /// Adds the ghosts to the nodes that they are images of, and transforms along x and y.
     fn forward_planes(&self, values: &mut [f32]) {
-        let Self { cells, ghosts, row, plane, .. } = *self;
-        let (inner, outer) = values.split_at_mut(cells * plane);
-        add(inner, &outer[..ghosts * plane]);
+        let Self { cells, ghosts, row, .. } = *self;
+        let [originals, images] = self.ghost_places();
+        self.exchange(values, [images, originals], add);
         self.planes(values).for_each_init(
             || self.room(),
             |room, (_, plane)| {
@@ -160,7 +203,7 @@ impl Fourier {
 
     /// Transforms back along y and x, and fills the ghosts.
     fn backward_planes(&self, values: &mut [f32]) {
-        let Self { cells, ghosts, row, plane, .. } = *self;
+        let Self { cells, ghosts, row, .. } = *self;
         self.planes(values).for_each_init(
             || self.room(),
             |room, (_, plane)| {
@@ -180,19 +223,52 @@ impl Fourier {
                 plane.copy_within(..ghosts * row, cells * row);
             },
         );
-        values.copy_within(..ghosts * plane, cells * plane);
+        self.exchange(values, self.ghost_places(), <[f32]>::copy_from_slice);
     }
 
     /// Lets `work(first_x, y, columns, scratch)` change the columns along z.
     fn along_z(&self, values: &mut [f32], work: impl Fn(usize, usize, &mut [Complex], &mut [Complex]) + Sync) {
-        let mut sheets: Vec<Vec<&mut [Complex]>> = (0..self.cells).map(|_| Vec::with_capacity(self.cells)).collect();
-        for plane in values.chunks_mut(self.plane).take(self.cells) {
-            sheets.iter_mut().zip(self.mode_rows(plane)).for_each(|(sheet, row)| sheet.push(row));
+        let (cluster, modes) = (&self.cluster, self.modes());
+        let rounds = if cluster.size() == 1 { 1 } else { ROUNDS.min(self.cells.div_ceil(4 * cluster.size())) };
+        for round in 0..rounds {
+            let batch = |rank: Rank| {
+                let share = cluster.share(rank, self.cells);
+                share.start + round * share.len() / rounds..share.start + (round + 1) * share.len() / rounds
+            };
+            // Where the rows start that go to a rank, plane by plane.
+            let lent = |rank: Rank| {
+                let (rows, planes) = (batch(rank), if rank == cluster.rank() { 0 } else { self.own.len() });
+                (0..planes).flat_map(move |z| rows.clone().map(move |y| z * self.plane + y * self.row))
+            };
+            let packed =
+                |rank: Rank| lent(rank).map(|start| &values[start..][..2 * modes]).collect::<Vec<_>>().concat();
+            let (rows, mut borrowed) =
+                (batch(cluster.rank()), cluster.all_to_all(cluster.ranks().map(packed).collect()));
+
+            let mut sheets: Vec<Vec<&mut [Complex]>> = rows.clone().map(|_| Vec::with_capacity(self.cells)).collect();
+            let mut planes = values.chunks_mut(self.plane).take(self.own.len());
+            for (rank, theirs) in cluster.ranks().zip(&mut borrowed) {
+                for (n, row) in theirs.chunks_mut(2 * modes).enumerate() {
+                    sheets[n % rows.len()].push(bytemuck::cast_slice_mut(row));
+                }
+                for plane in planes.by_ref().take(if rank == cluster.rank() { usize::MAX } else { 0 }) {
+                    sheets
+                        .iter_mut()
+                        .zip(self.mode_rows(plane).skip(rows.start))
+                        .for_each(|(sheet, row)| sheet.push(row));
+                }
+            }
+            sheets.par_iter_mut().zip(rows).for_each_init(
+                || self.room(),
+                |room, (sheet, y)| self.across(sheet, room, |x, columns, scratch| work(x, y, columns, scratch)),
+            );
+
+            for (rank, returned) in cluster.ranks().zip(cluster.all_to_all(borrowed)) {
+                lent(rank)
+                    .zip(returned.chunks(2 * modes))
+                    .for_each(|(start, row)| values[start..][..2 * modes].copy_from_slice(row));
+            }
         }
-        sheets.par_iter_mut().enumerate().for_each_init(
-            || self.room(),
-            |room, (y, rows)| self.across(rows, room, |x, columns, scratch| work(x, y, columns, scratch)),
-        );
     }
 
     /// From the nodes to the modes.
@@ -207,15 +283,28 @@ impl Fourier {
         self.backward_planes(values);
     }
 
-    /// Multiplies the modes by a real factor that is even along each axis. `factors(x, y, along_z)` gives it for
-    /// wavenumbers from 0 to half the cells.
+    /// The real modes of nodes that are even along each axis, times `factor`: for each of this rank's rows along y, by
+    /// the wavenumbers along x and z from 0 to half the cells.
+    pub fn even_modes(&self, values: &mut [f32], factor: f32) -> Vec<Vec<f32>> {
+        let rows: Vec<Mutex<Vec<f32>>> = self.own.clone().map(|_| Mutex::default()).collect();
+        self.forward_planes(values);
+        self.along_z(values, |_, y, columns, scratch| {
+            self.forward.process_with_scratch(columns, scratch);
+            let rising = columns.chunks(self.cells).flat_map(|column| &column[..self.modes()]);
+            rows[y - self.own.start].lock().expect("no task panics").extend(rising.map(|mode| mode.re * factor));
+        });
+        rows.into_iter().map(|row| row.into_inner().expect("no task panics")).collect()
+    }
+
+    /// Multiplies the modes by a real factor that is even along each axis. `factors(x, row, along_z)` gives it for
+    /// wavenumbers along x and z from 0 to half the cells.
     pub fn convolve(&self, values: &mut [f32], factors: impl Fn(usize, usize, &mut [f32]) + Sync) {
         self.forward_planes(values);
         self.along_z(values, |first, y, columns, scratch| {
             self.forward.process_with_scratch(columns, scratch);
             let mut along_z = vec![0.0; self.modes()];
             for (x, column) in (first..).zip(columns.chunks_exact_mut(self.cells)) {
-                factors(x, self.wavenumber(y).unsigned_abs() as usize, &mut along_z);
+                factors(x, y, &mut along_z);
                 let (rising, falling) = column.split_at_mut(self.modes());
                 rising.iter_mut().zip(&along_z).for_each(|(mode, factor)| *mode *= factor);
                 falling.iter_mut().rev().zip(&along_z[1..]).for_each(|(mode, factor)| *mode *= factor);

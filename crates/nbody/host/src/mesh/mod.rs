@@ -1,15 +1,18 @@
-//! A periodic mesh on a device, and the masses of particles on it.
+//! A periodic mesh on a device, and the masses of particles on it. Each rank holds consecutive planes of it.
 
 mod fourier;
+mod tour;
 
 use std::ops::RangeInclusive;
 
+use cluster::Cluster;
 use device::{Buffer, Device, Host, Kernel};
 pub use fourier::{Complex, Fourier};
 use job::Result;
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::mesh::{self, Bin, Deposit, SLAB, STRIP};
 use rayon::prelude::*;
+use tour::Tour;
 
 use crate::buffers::update;
 use crate::gravity::Bodies;
@@ -61,8 +64,8 @@ pub struct Mesh {
 
 impl Mesh {
     /// A mesh for splines of this order.
-    pub fn new(device: &Device, cells: usize, order: usize) -> Result<Self> {
-        let fourier = Fourier::new(cells, order - 1);
+    pub fn new(device: &Device, cluster: &Cluster, cells: usize, order: usize) -> Result<Self> {
+        let fourier = Fourier::new(cluster, cells, order - 1);
         Ok(Self {
             device: device.clone(),
             values: device.zeros(fourier.len())?,
@@ -73,12 +76,28 @@ impl Mesh {
     }
 
     pub fn layout<'a>(&self) -> mesh::Layout<Host<'a>> {
-        let Fourier { cells, row, plane, .. } = self.fourier;
-        mesh::Layout { cells: cells as i64, row: row as i64, plane: plane as i64 }
+        let Fourier { cells, row, plane, ref own, .. } = self.fourier;
+        let planes = [own.start as i64, own.end as i64];
+        mesh::Layout { cells: cells as i64, row: row as i64, plane: plane as i64, planes }
     }
 
-    /// Makes the values the density of `bodies` over its mean. Both buffers have room for one number a body, and
-    /// `order` is left with the bodies sorted by their place.
+    fn find_bins(&self, bodies: &Bodies, cube: Cube, bins: &mut Buffer<i32>) -> Result<()> {
+        let (cube, layout, bins) = (cube.arguments(), self.layout(), bins.writable());
+        Ok(self.device.launch(&self.bin, bodies.len(), Bin { bodies: bodies.arguments(), cube, layout, bins })?)
+    }
+
+    /// The visits that `bodies` pay to other ranks' planes.
+    pub fn tour<'a>(&self, bodies: &'a Bodies, cube: Cube) -> Result<Tour<'a>> {
+        if bodies.cluster.size() == 1 {
+            return Ok(Tour::new(bodies, &[], self.fourier.cells));
+        }
+        let mut bins = self.device.zeros(bodies.len())?;
+        self.find_bins(bodies, cube, &mut bins)?;
+        Ok(Tour::new(bodies, &bins.read()?, self.fourier.cells))
+    }
+
+    /// Makes the values the density of all ranks' `bodies` over its mean. Both buffers have room for one number a body,
+    /// and `order` is left with the bodies sorted by their place.
     pub fn deposit(
         &mut self,
         bodies: &Bodies,
@@ -86,17 +105,32 @@ impl Mesh {
         order: &mut Buffer<i32>,
         room: &mut Buffer<i32>,
     ) -> Result<()> {
-        let (count, cells, device) = (bodies.len(), self.fourier.cells, &self.device);
-        let (slabs, strips) = (cells.div_ceil(SLAB), (cells + self.fourier.ghosts).div_ceil(STRIP));
-        let (layout, bins) = (self.layout(), room.writable());
-        device.launch(&self.bin, count, Bin { bodies: bodies.arguments(), cube: cube.arguments(), layout, bins })?;
-        let (bins, mut starts) = (room.read_range(0..count)?, vec![]);
-        order.fill(count, |order| starts = counting_sort(&bins, slabs * cells, order))?;
-        let starts = &device.upload(&starts)?;
-
-        let plane = self.fourier.plane;
+        let (Fourier { cells, plane, .. }, device) = (&self.fourier, self.device.clone());
+        let (cells, plane, mass_factor) = (*cells, *plane, (*cells as f64).powi(3) / bodies.total_mass);
         self.values
             .fill(self.fourier.len(), |values| values.par_chunks_mut(plane).for_each(|plane| plane.fill(0.0)))?;
+        self.add(bodies, cube, mass_factor, [order, room])?;
+        let tour = Tour::new(bodies, &room.read_range(0..bodies.len())?, cells);
+        (0..tour.rounds).try_for_each(|round| {
+            let guests = tour.guests(&device, round)?.bodies;
+            self.add(&guests, cube, mass_factor, [&mut device.zeros(guests.len())?, &mut device.zeros(guests.len())?])
+        })
+    }
+
+    /// Adds those of `bodies` that lie in this rank's planes, and leaves the bins of all in the second buffer.
+    fn add(
+        &mut self,
+        bodies: &Bodies,
+        cube: Cube,
+        mass_factor: f64,
+        [order, bins]: [&mut Buffer<i32>; 2],
+    ) -> Result<()> {
+        let (count, cells, device) = (bodies.len(), self.fourier.cells, &self.device);
+        let (slabs, strips) = (self.fourier.own.len().div_ceil(SLAB), (cells + self.fourier.ghosts).div_ceil(STRIP));
+        self.find_bins(bodies, cube, bins)?;
+        let (bins, mut starts) = (bins.read_range(0..count)?, vec![]);
+        order.fill(count, |order| starts = counting_sort(&bins, slabs * cells, order))?;
+        let starts = &device.upload(&starts)?;
         for parity in 0..2 {
             let arguments = Deposit {
                 bodies: bodies.arguments(),
@@ -105,7 +139,7 @@ impl Mesh {
                 order,
                 starts,
                 parity: parity as i64,
-                mass_factor: (cells as f64).powi(3) / bodies.total_mass,
+                mass_factor,
                 mesh: self.values.writable(),
             };
             device.launch(&self.deposit, [STRIP, strips, (slabs + 1 - parity) / 2], arguments)?;
@@ -120,13 +154,14 @@ impl Mesh {
 }
 
 /// Writes the indices of `keys` to `order` key by key, and returns where each key starts and where the last ends.
+/// Negative keys come after all others.
 fn counting_sort(keys: &[i32], distinct: usize, order: &mut [i32]) -> Vec<i32> {
-    let mut starts = vec![0; distinct + 1];
-    keys.iter().for_each(|&key| starts[key as usize] += 1);
+    let (mut starts, keys) = (vec![0; distinct + 1], keys.iter().map(|&key| (key as usize).min(distinct)));
+    keys.clone().for_each(|key| starts[key] += 1);
     (1..=distinct).for_each(|key| starts[key] += starts[key - 1]);
-    for (index, &key) in keys.iter().enumerate().rev() {
-        starts[key as usize] -= 1;
-        order[starts[key as usize] as usize] = index as i32;
+    for (index, key) in keys.enumerate().rev() {
+        starts[key] -= 1;
+        order[starts[key] as usize] = index as i32;
     }
     starts
 }

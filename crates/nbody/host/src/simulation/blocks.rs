@@ -9,7 +9,7 @@ use std::sync::Arc;
 use device::{Buffer, Device, Kernel};
 use job::{Error, Result};
 use nbody_cpu::CATALOGUE;
-use nbody_kernels::leapfrog::{self, ChooseLevels, Drift, Kick};
+use nbody_kernels::leapfrog::{self, ChooseLevels, Drift, FORGETS, Kick, LEVEL_BITS};
 
 use super::clock::{Clock, DEEPEST, TICKS, level_at};
 use crate::buffers::{update, vectors};
@@ -21,7 +21,28 @@ const SUBSYSTEM_SHARE: usize = 64;
 /// A tree serves for this many steps in which only some particles are active.
 const TREE_LIFE: u32 = 16;
 
-/// The number of particles on each level.
+/// The share of the [correction](leapfrog) for a change of step that is applied. Encounters that a step does not resolve
+/// turn the whole of it into as much cooling as there is heating without it. Tuned on Gadget-2's galaxy collision.
+const CORRECTION: f64 = 0.5;
+
+/// The level in a particle's word.
+pub(super) fn level_of(word: i32) -> u32 {
+    word as u32 % (1 << LEVEL_BITS)
+}
+
+/// What a kick is with.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pull {
+    /// The long range of a periodic box.
+    Long,
+    /// The rest of the force.
+    Short,
+    /// That at the start of a particle's own step, and at its end.
+    Opening,
+    Closing,
+}
+
+/// The number of particles on each level, on all ranks.
 pub(super) type Census = [usize; DEEPEST as usize + 1];
 
 /// The deepest level that has a particle.
@@ -39,6 +60,8 @@ pub(super) struct Rules {
     device: Device,
     /// η, or none if all particles stay on the level that they are given.
     accuracy: Option<f64>,
+    /// Whether particles remember their last step, and make up for a change. Only a conserved energy calls for that.
+    remembers: bool,
     /// G times the mass that sets the steps of particles without softening.
     typical_pull: f64,
     kick: Kernel<Kick>,
@@ -47,11 +70,12 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub fn new(device: &Device, accuracy: Option<f64>, gravity: &Gravity, bodies: &Bodies) -> Arc<Self> {
-        let own = gravity.options().g.get() * bodies.total_mass / bodies.len() as f64;
+    pub fn new(device: &Device, accuracy: Option<f64>, expands: bool, gravity: &Gravity, bodies: &Bodies) -> Arc<Self> {
+        let own = gravity.options().g.get() * bodies.total_mass / bodies.total as f64;
         Arc::new(Self {
             device: device.clone(),
             accuracy,
+            remembers: accuracy.is_some() && !expands,
             typical_pull: if own > 0.0 { own } else { gravity.externals.pull },
             kick: Kernel::new(&CATALOGUE, leapfrog::kick()),
             drift: Kernel::new(&CATALOGUE, leapfrog::drift()),
@@ -68,7 +92,8 @@ pub(super) struct Blocks {
     pub velocities: Buffer<f64>,
     /// Without the long range of a periodic box.
     pub forces: Forces,
-    levels: Buffer<i32>,
+    /// Each particle's level, and that of its last step.
+    pub levels: Buffer<i32>,
     /// The forces that have been computed, counted by particle.
     pub updates: u64,
 }
@@ -88,28 +113,51 @@ impl Blocks {
         Ok(Self { rules, gravity, bodies, velocities, forces, levels, updates: 0 })
     }
 
+    pub fn remembers(&self) -> bool {
+        self.rules.remembers
+    }
+
+    /// Follows a change of the leg's length by a factor 2 to the power `shift` in the levels that particles remember.
+    pub fn renumber_levels(&mut self, shift: i32) -> Result<()> {
+        if shift == 0 || !self.remembers() {
+            return Ok(());
+        }
+        let shifted = |memory: i32| {
+            if memory > 0 && (0..=DEEPEST as i32).contains(&(memory + shift)) { memory + shift } else { 0 }
+        };
+        let renumber = |word: &mut i32| *word = shifted(*word >> LEVEL_BITS) << LEVEL_BITS;
+        update(&self.rules.device, &mut self.levels, |levels| levels.iter_mut().for_each(renumber))
+    }
+
     /// Computes the forces on all particles. Those of a periodic box come with a tree, which this then uses.
     pub fn compute_all(&mut self, keeps_tree: bool) -> Result<()> {
         self.gravity.compute_fast(Request { keeps_tree, ..Request::mutual(&self.bodies) }, &mut self.forces)
     }
 
-    /// Kicks the particles on `lowest` and deeper levels, each for `interval(level)`, with the long range or the rest.
-    pub fn kick(&mut self, is_long: bool, lowest: u32, interval: impl Fn(u32) -> f64, decay: f64) -> Result<()> {
+    /// Kicks the particles on `lowest` and deeper levels, each for `interval(level)`.
+    pub fn kick(&mut self, pull: Pull, lowest: u32, interval: impl Fn(u32) -> f64, decay: f64) -> Result<()> {
         let forces = match self.gravity.long_range() {
-            _ if !is_long => &self.forces,
+            _ if pull != Pull::Long => &self.forces,
             Some(split) => &split.forces,
             None => return Ok(()),
         };
-        let device = &self.rules.device;
+        let (device, count) = (&self.rules.device, self.bodies.len());
+        let correction = match pull {
+            Pull::Opening if self.rules.remembers => CORRECTION,
+            Pull::Closing if self.rules.remembers => -CORRECTION,
+            _ => 0.0,
+        };
         let arguments = Kick {
+            positions: self.bodies.positions.writable(),
+            correction,
             velocities: self.velocities.writable(),
             forces: forces.arguments(),
-            levels: &self.levels,
+            levels: self.levels.writable(),
             lowest: lowest as i32,
             intervals: &device.upload(&(0..=DEEPEST).map(interval).collect::<Vec<_>>())?,
             decay,
         };
-        Ok(device.launch(&self.rules.kick, self.bodies.len(), arguments)?)
+        Ok(device.launch(&self.rules.kick, count, arguments)?)
     }
 
     /// Chooses the levels of the particles on `lowest` or deeper, none below `floor`, and counts all.
@@ -129,21 +177,22 @@ impl Blocks {
         }
         // Neighbours are often on one level, and counting them in turns keeps the additions independent.
         let mut counts = [[0; 4]; DEEPEST as usize + 2];
-        for (n, &level) in self.levels.read()?.iter().enumerate() {
-            counts[(level as usize).min(DEEPEST as usize + 1)][n % 4] += 1;
+        for (n, &word) in self.levels.read()?.iter().enumerate() {
+            counts[(level_of(word) as usize).min(DEEPEST as usize + 1)][n % 4] += 1;
         }
         if counts[DEEPEST as usize + 1] != [0; 4] {
             let message = format!("at the time {} a step has fallen below 1e-12 of the way ahead", clock.time(tick));
             return Err(Error::failure(message).fix("use more softening"));
         }
-        Ok(std::array::from_fn(|level| counts[level].iter().sum()))
+        let all = self.bodies.cluster.gather_lists(&counts.map(|counts| counts.iter().sum::<usize>()));
+        Ok(std::array::from_fn(|level| all.iter().map(|counts| counts[level]).sum()))
     }
 
     /// The particles on `lowest` or deeper.
     fn on_levels_from(&self, lowest: u32) -> Result<Vec<u32>> {
         Ok((0..)
             .zip(self.levels.read()?.iter())
-            .filter(|&(_, &level)| level >= lowest as i32)
+            .filter(|&(_, &word)| level_of(word) >= lowest)
             .map(|(i, _)| i)
             .collect())
     }
@@ -151,12 +200,13 @@ impl Blocks {
     /// Takes the fastest particles out if that spares the others steps. The census then has them on the level that the
     /// rest of their acceleration needs.
     fn detach(&mut self, clock: &Clock, tick: u64, lowest: u32, census: &mut Census) -> Result<Option<Subsystem>> {
-        let cut = level_leaving(census, self.bodies.len() / SUBSYSTEM_SHARE).max(lowest);
+        let cut = level_leaving(census, self.bodies.total / SUBSYSTEM_SHARE).max(lowest);
         if deepest(census) < cut + 2 || self.gravity.options().method == Method::Pm {
             return Ok(None);
         }
         let (members, device) = (self.on_levels_from(cut + 1)?, &self.rules.device);
-        let (gravity, bodies) = (self.gravity.for_subsystem(members.len())?, self.bodies.subset(device, &members)?);
+        let bodies = self.bodies.subset(device, &members)?;
+        let gravity = self.gravity.for_subsystem(bodies.total)?;
         let mut blocks = Self::new(self.rules.clone(), gravity, bodies, device.zeros(3 * members.len())?)?;
         blocks.compute_all(false)?;
 
@@ -170,9 +220,11 @@ impl Blocks {
         }
         blocks.forces.put(device, 0..own.len(), &own)?;
         blocks.levels.fill(own.len(), |levels| levels.fill(level as i32))?;
-        update(device, &mut self.levels, |levels| members.iter().for_each(|&i| levels[i as usize] = level as i32))?;
+        // Most of a member's force is not integrated with this step.
+        let word = if self.remembers() { FORGETS << LEVEL_BITS } else { 0 } | level as i32;
+        update(device, &mut self.levels, |levels| members.iter().for_each(|&i| levels[i as usize] = word))?;
         census[cut as usize + 1..].fill(0);
-        census[level as usize] += members.len();
+        census[level as usize] += blocks.bodies.total;
         Ok(Some(Subsystem { members, blocks }))
     }
 
@@ -190,9 +242,9 @@ impl Blocks {
         blocks.velocities =
             device.upload(members.iter().map(|&i| velocities[i as usize]).collect::<Vec<_>>().as_flattened())?;
         let (opening, closing) = (clock.opening(tick, level), clock.closing(tick + (TICKS >> level), level));
-        blocks.kick(false, 0, |_| -opening, 1.0)?;
+        blocks.kick(Pull::Short, 0, |_| -opening, 1.0)?;
         blocks.advance(clock, tick, level, 1.0, |_| Ok(false))?;
-        blocks.kick(false, 0, |_| -closing, 1.0)?;
+        blocks.kick(Pull::Short, 0, |_| -closing, 1.0)?;
         for (all, own) in
             [(&mut self.bodies.positions, &blocks.bodies.positions), (&mut self.velocities, &blocks.velocities)]
         {
@@ -215,7 +267,7 @@ impl Blocks {
         decay: f64,
         mut arrived: impl FnMut(&mut Self) -> Result<bool>,
     ) -> Result<()> {
-        let (end, count) = (tick + (TICKS >> top), self.bodies.len());
+        let (end, count) = (tick + (TICKS >> top), self.bodies.total);
         let (mut lowest, mut tree_age) = (0, 0);
         while tick < end {
             let mut census = self.choose_levels(clock, tick, [lowest, lowest.max(top)])?;
@@ -223,13 +275,14 @@ impl Blocks {
             let finest = deepest(&census);
             let if_used =
                 |level: u32, interval: &dyn Fn() -> f64| if census[level as usize] > 0 { interval() } else { 0.0 };
-            self.kick(false, lowest, |level| if_used(level, &|| clock.opening(tick, level)), 1.0)?;
+            self.kick(Pull::Opening, lowest, |level| if_used(level, &|| clock.opening(tick, level)), 1.0)?;
+            let coordinates = 3 * self.bodies.len();
             let arguments = Drift {
                 positions: self.bodies.positions.writable(),
                 velocities: &self.velocities,
                 interval: clock.drift(tick, finest),
             };
-            self.rules.device.launch(&self.rules.drift, 3 * count, arguments)?;
+            self.rules.device.launch(&self.rules.drift, coordinates, arguments)?;
             if let Some(subsystem) = subsystem {
                 self.advance_subsystem(subsystem, clock, tick, finest)?;
             }
@@ -251,7 +304,7 @@ impl Blocks {
             self.updates += active as u64;
             let closing =
                 |level: u32| if level < lowest { 0.0 } else { if_used(level, &|| clock.closing(tick, level)) };
-            self.kick(false, lowest, closing, if tick == end { decay } else { 1.0 })?;
+            self.kick(Pull::Closing, lowest, closing, if tick == end { decay } else { 1.0 })?;
         }
         Ok(())
     }

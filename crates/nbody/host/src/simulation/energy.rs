@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Simulation;
 use crate::gravity::Forces;
+use crate::ranks::Together;
 
 /// Sums over all particles. In a cosmological run they are those of peculiar velocities and of the peculiar potential.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,7 +87,8 @@ impl Simulation {
             Totals { kinetic, potential, momentum: [px, py, pz], angular_momentum: [lx, ly, lz], long_range_squares };
         self.state.design = split.and_then(|split| split.design);
 
-        let softening_work = split.map_or(0.0, |split| split.softening_work) / a * self.state.snapshot.capped_share();
+        let capped_share = self.cluster.total(self.state.snapshot.capped()) as f64 / self.bodies().total as f64;
+        let softening_work = split.map_or(0.0, |split| split.softening_work) / a * capped_share;
         let (energy, loss) = (kinetic + potential, 2.0 * kinetic + potential + softening_work);
         // A system that is barely bound has no energy of its own to compare with.
         let scale = energy.abs().max(1e-2 * kinetic).max(f64::MIN_POSITIVE);

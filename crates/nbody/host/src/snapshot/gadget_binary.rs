@@ -2,11 +2,13 @@
 //! record with a label before each.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 
-use super::binary::Order;
-use super::read::Part;
+use super::binary::{Bytes, Order};
+use super::feed::{Feed, Row};
+use super::read::{Part, Turn};
 use super::{Export, Family, Problem, Units};
 
 const HEADER_BYTES: usize = 256;
@@ -25,48 +27,55 @@ pub(super) fn recognise(start: &[u8]) -> Option<Order> {
 }
 
 struct Records<'a> {
-    bytes: &'a [u8],
+    file: &'a Bytes,
     offset: usize,
     order: Order,
 }
 
-impl<'a> Records<'a> {
-    fn record(&mut self, what: &str) -> Result<&'a [u8], Problem> {
+impl Records<'_> {
+    /// The 32-bit count at an offset, if the file gets that far.
+    fn count(&self, offset: usize) -> Result<Option<usize>, Problem> {
+        Ok(self.order.count(&self.file.read(offset..offset + 4)?, 0))
+    }
+
+    /// Where the contents of the next record are.
+    fn record(&mut self, what: &str) -> Result<Range<usize>, Problem> {
         let start = self.offset;
-        let cut_off = || format!("it ends at byte {}, before the end of the {what}", self.bytes.len());
-        let length = self.order.count(self.bytes, start).ok_or_else(cut_off)?;
-        if self.order.count(self.bytes, start + 4 + length).ok_or_else(cut_off)? != length {
+        let cut_off = || format!("it ends at byte {}, before the end of the {what}", self.file.len);
+        let length = self.count(start)?.ok_or_else(cut_off)?;
+        if self.count(start + 4 + length)?.ok_or_else(cut_off)? != length {
             return Err(format!(
                 "the record of the {what}, at byte {start}, ends with another length than it starts with"
             )
             .into());
         }
         self.offset += length + 8;
-        Ok(&self.bytes[start + 4..][..length])
+        Ok(start + 4..start + 4 + length)
     }
 
     /// The next block, which has this label in format 2.
-    fn block(&mut self, label: &[u8; 4], what: &str) -> Result<&'a [u8], Problem> {
-        let is_labelled = self.order.count(self.bytes, 0) == Some(LABEL_BYTES);
-        while is_labelled && !self.record(what)?.starts_with(label) {
-            self.record(what)?;
+    fn block(&mut self, label: &[u8; 4], what: &str) -> Result<Range<usize>, Problem> {
+        let is_labelled = self.count(0)? == Some(LABEL_BYTES);
+        loop {
+            let first = self.record(what)?;
+            if !is_labelled {
+                return Ok(first);
+            }
+            let contents = self.record(what)?;
+            if self.file.read(first.start..first.end.min(first.start + 4))? == label {
+                return Ok(contents);
+            }
         }
-        self.record(what)
     }
 
-    /// The next block, cut into `count` items of `numbers` numbers. Its length tells their precision.
-    fn items(
-        &mut self,
-        label: &[u8; 4],
-        what: &str,
-        count: usize,
-        numbers: usize,
-    ) -> Result<std::slice::ChunksExact<'a, u8>, Problem> {
-        let block = if count > 0 { self.block(label, what)? } else { &[] };
+    /// Where the next block starts, and the bytes in each of its `count` items of `numbers` numbers. Its length tells
+    /// their precision.
+    fn items(&mut self, label: &[u8; 4], what: &str, count: usize, numbers: usize) -> Result<(usize, usize), Problem> {
+        let block = if count > 0 { self.block(label, what)? } else { 0..0 };
         let width = [4, 8].into_iter().find(|width| block.len() == width * numbers * count);
         let width = width
             .ok_or_else(|| format!("the {what} take {} bytes, which does not fit {count} particles", block.len()))?;
-        Ok(block.chunks_exact(width * numbers))
+        Ok((block.start, width * numbers))
     }
 }
 
@@ -94,32 +103,40 @@ fn read_header(header: &[u8], order: Order) -> Result<(Part, Vec<(usize, f64)>),
     Ok((part, (0..types).map(|kind| (count(kind), double(16 * types + 8 * kind))).collect()))
 }
 
-pub(super) fn read(bytes: &[u8], order: Order) -> Result<Part, Problem> {
-    let mut records = Records { bytes, offset: 0, order };
-    let (mut part, types) = read_header(records.block(b"HEAD", "header")?, order)?;
+pub(super) fn read(file: &Bytes, order: Order, turn: Turn) -> Result<Part, Problem> {
+    let mut records = Records { file, offset: 0, order };
+    let (mut part, types) = read_header(&file.read(records.block(b"HEAD", "header")?)?, order)?;
     let total = types.iter().map(|(count, _)| count).sum();
     let without_table_mass = types.iter().filter(|&&(_, mass)| mass == 0.0).map(|(count, _)| count).sum();
-    let mut positions = records.items(b"POS ", "positions", total, 3)?.map(|item| order.vector(item));
-    let mut velocities = records.items(b"VEL ", "velocities", total, 3)?.map(|item| order.vector(item));
-    let mut ids = records.items(b"ID  ", "IDs", total, 1)?.map(|item| order.integer(item));
-    let mut masses = records.items(b"MASS", "masses", without_table_mass, 1)?.map(|item| order.float(item));
-    let family = |(count, mass): (usize, f64)| Family {
-        ids: ids.by_ref().take(count).collect(),
-        positions: positions.by_ref().take(count).collect(),
-        velocities: velocities.by_ref().take(count).collect(),
-        masses: if mass == 0.0 { masses.by_ref().take(count).collect() } else { vec![mass; count] },
-        softening: vec![],
-    };
-    part.families = types.into_iter().map(family).collect();
+    let positions = records.items(b"POS ", "positions", total, 3)?;
+    let velocities = records.items(b"VEL ", "velocities", total, 3)?;
+    let ids = records.items(b"ID  ", "IDs", total, 1)?;
+    let masses = records.items(b"MASS", "masses", without_table_mass, 1)?;
+    let (mut before, mut listed) = (0, 0);
+    for (count, mass) in types {
+        let own = turn.rows(part.provenance.files, count);
+        let after = |before: usize| before + own.start..before + own.end;
+        let vectors = |(start, width)| file.records(start, width, after(before), |item| order.vector(item));
+        part.families.push(Family {
+            ids: file.records(ids.0, ids.1, after(before), |item| order.integer(item))?,
+            positions: vectors(positions)?,
+            velocities: vectors(velocities)?,
+            masses: match mass {
+                0.0 => file.records(masses.0, masses.1, after(listed), |item| order.float(item))?,
+                _ => vec![mass; own.len()],
+            },
+            softening: vec![],
+        });
+        (before, listed) = (before + count, listed + if mass == 0.0 { count } else { 0 });
+    }
     Ok(part)
 }
 
 /// Why format 1 cannot hold a snapshot.
 pub(super) fn check(export: &Export) -> Result<(), String> {
-    let (header, in_first_file) =
-        (&export.snapshot.header, export.shares(0).iter().map(|share| share.len()).sum::<usize>());
-    match header.types().find(|&(kind, _)| kind >= TYPES) {
-        Some((kind, _)) => Err(format!("GADGET's format 1 has no type {kind}")),
+    let in_first_file = export.shares(0).iter().map(|share| share.len()).sum::<usize>();
+    match export.portion.kinds().find(|&kind| kind >= TYPES) {
+        Some(kind) => Err(format!("GADGET's format 1 has no type {kind}")),
         None if 12 * in_first_file > i32::MAX as usize => {
             Err(format!("{in_first_file} particles are too many for a record"))
         }
@@ -127,59 +144,67 @@ pub(super) fn check(export: &Export) -> Result<(), String> {
     }
 }
 
-/// Writes a record with `width` bytes for each of `items`.
-fn record<T>(
-    out: &mut impl Write,
-    width: usize,
-    items: impl Iterator<Item = T> + Clone,
-    bytes: impl Fn(T) -> Vec<u8>,
-) -> std::io::Result<()> {
-    let length = ((width * items.clone().count()) as u32).to_le_bytes();
-    out.write_all(&length)?;
-    items.into_iter().try_for_each(|item| out.write_all(&bytes(item)))?;
-    out.write_all(&length)
-}
-
-pub(super) fn write(export: &Export, file: usize, path: &Path) -> Result<(), Problem> {
-    let (snapshot, to, shares) = (export.snapshot, export.conversion(), export.shares(file));
-    let (from, [length, mass, _]) = (&snapshot.header, to.factors);
-    let table: [f64; TYPES] =
-        std::array::from_fn(|kind| snapshot.masses.shared(from.range(kind)).unwrap_or(0.0) * mass);
+/// The header of one file, whose types have these table masses.
+fn header(feed: &Feed, shares: &[Range<usize>], table: [f64; TYPES]) -> Vec<u8> {
+    let Feed { export, from, to, .. } = feed;
     let (matter, lambda) = from.cosmology.map_or((0.0, 0.0), |model| (model.omega_matter, model.omega_lambda));
     let counts =
         |counts: &mut dyn Iterator<Item = usize>| counts.flat_map(|count| (count as u32).to_le_bytes()).collect();
     let doubles = |values: &[f64]| values.iter().flat_map(|x| x.to_le_bytes()).collect();
-    let side = from.box_size.unwrap_or(0.0) * length;
+    let side = from.box_size.unwrap_or(0.0) * to.factors[0];
     let parts: [Vec<u8>; 7] = [
         counts(&mut shares[..TYPES].iter().map(|share| share.len())),
         doubles(&table),
         doubles(&[to.time(from), 1.0 / from.scale_factor() - 1.0]),
         vec![0; 8],
-        counts(&mut from.counts[..TYPES].iter().copied()),
+        counts(&mut export.portion.counts()[..TYPES].iter().copied()),
         counts(&mut [0, export.files].into_iter()),
         doubles(&[side, matter, lambda, from.units.hubble]),
     ];
     let mut header = parts.concat();
     header.resize(HEADER_BYTES, 0);
+    header
+}
 
-    let out = &mut BufWriter::new(File::create(path)?);
-    let floats = |values: &[f64]| values.iter().flat_map(|&x| (x as f32).to_le_bytes()).collect();
-    let of_types = |kinds: Vec<usize>| kinds.into_iter().flat_map(|kind| export.particles(shares[kind].clone()));
-    let (all, listed) =
-        (of_types((0..TYPES).collect()), of_types((0..TYPES).filter(|&kind| table[kind] == 0.0).collect()));
-    let id_bytes = if (0..snapshot.len()).all(|i| snapshot.ids.at(i) <= u32::MAX.into()) { 4 } else { 8 };
+pub(super) fn write(feed: &Feed, number: usize, path: &Path) -> Result<(), Problem> {
+    let (Feed { from, to, .. }, shares) = (feed, feed.export.shares(number));
+    let ([length, mass, _], file) = (to.factors, File::create(path)?);
+    let table: [f64; TYPES] = std::array::from_fn(|kind| feed.masses[kind].unwrap_or(0.0) * mass);
+    let put = |offset: usize, bytes: &[u8]| {
+        (&file).seek(SeekFrom::Start(offset as u64)).and_then(|_| (&file).write_all(bytes))
+    };
+    // Writes the two lengths of the next record, and returns where its contents start.
+    let mut end = 0;
+    let mut record = |bytes: usize| {
+        let (start, length) = (end + 4, (bytes as u32).to_le_bytes());
+        end += bytes + 8;
+        put(start - 4, &length).and_then(|()| put(start + bytes, &length)).map(|()| start)
+    };
+    put(record(HEADER_BYTES)?, &header(feed, &shares, table))?;
+    let (all, id_bytes) = (shares.iter().map(Range::len).sum::<usize>(), if feed.has_long_ids { 8 } else { 4 });
+    let listed: usize = (0..TYPES).filter(|&kind| table[kind] == 0.0).map(|kind| shares[kind].len()).sum();
+    let (mut positions, mut velocities, mut ids) = (record(12 * all)?, record(12 * all)?, record(id_bytes * all)?);
+    let mut masses = if listed > 0 { record(4 * listed)? } else { 0 };
+    // GADGET expects the gas to have internal energies, which are left at zero.
+    if !shares[0].is_empty() {
+        record(4 * shares[0].len())?;
+    }
+
+    let side = from.box_size.unwrap_or(0.0) * length;
     // Rounding must not put a particle on the far face of the box.
     let inside = |x: f64| if side > 0.0 && f64::from(x as f32) >= side { 0.0 } else { x };
-    record(out, HEADER_BYTES, std::iter::once(header), |header| header)?;
-    record(out, 12, all.clone(), |i| floats(&to.position(from, snapshot.positions[i]).map(inside)))?;
-    record(out, 12, all.clone(), |i| floats(&to.gadget_velocity(from, snapshot.velocities[i])))?;
-    record(out, id_bytes, all, |i| snapshot.ids.at(i).to_le_bytes()[..id_bytes].into())?;
-    if listed.clone().next().is_some() {
-        record(out, 4, listed, |i| floats(&[snapshot.masses.at(i) * mass]))?;
+    let append = |offset: &mut usize, bytes: Vec<u8>| put(*offset, &bytes).map(|()| *offset += bytes.len());
+    let short = |x: f64| (x as f32).to_le_bytes();
+    for (kind, places) in shares.into_iter().enumerate() {
+        for (_, rows) in feed.pieces(places) {
+            let vectors = |vector: &dyn Fn(&Row) -> [f64; 3]| rows.iter().flat_map(vector).flat_map(short).collect();
+            append(&mut positions, vectors(&|row| to.position(from, row.position).map(inside)))?;
+            append(&mut velocities, vectors(&|row| to.gadget_velocity(from, row.velocity)))?;
+            append(&mut ids, rows.iter().flat_map(|row| row.id.to_le_bytes().into_iter().take(id_bytes)).collect())?;
+            if table[kind] == 0.0 {
+                append(&mut masses, rows.iter().flat_map(|row| short(row.mass * mass)).collect())?;
+            }
+        }
     }
-    // GADGET expects the gas to have internal energies.
-    if !shares[0].is_empty() {
-        record(out, 4, shares[0].clone(), |_| vec![0; 4])?;
-    }
-    Ok(out.flush()?)
+    Ok(())
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::hdf5::{self, Attributes, File, Group};
-use super::read::Part;
-use super::{Column, Conversion, Export, Family, Header, Problem, Units, swift};
-use crate::gravity::Force;
+use super::feed::{Feed, Row};
+use super::hdf5::{self, Attributes, File, Group, Rows};
+use super::read::{Part, Turn};
+use super::{Column, Conversion, Family, Header, Problem, Units, swift};
 
 /// The version of what Triskele adds to the format.
 const FORMAT: i32 = 1;
@@ -52,7 +52,7 @@ fn softening(file: &File, kind: usize) -> [Option<f64>; 2] {
     ["Comoving", "MaxPhys"].map(|which| attributes.number(&format!("Softening{which}Class{}", class?)))
 }
 
-pub(super) fn read(path: &Path) -> Result<Part, Problem> {
+pub(super) fn read(path: &Path, turn: Turn) -> Result<Part, Problem> {
     let file = hdf5::open(path)?;
     file.root_group().group("Header").map_err(|_| "it is an HDF5 file with no GADGET /Header")?;
     let (header, is_swift) = (Attributes::of(&file, &["Header"]), swift::recognise(&file));
@@ -69,35 +69,40 @@ pub(super) fn read(path: &Path) -> Result<Part, Problem> {
         return Err(format!("its header claims {claimed:e} particles, which {size} bytes cannot hold").into());
     }
     let table = header.numbers("MassTable").unwrap_or_default();
+    part.provenance.files = if is_virtual { 1 } else { header.positive("NumFilesPerSnapshot").unwrap_or(1.0) as usize };
 
     let mut caps = vec![f64::INFINITY; counts.len()];
     for (kind, count) in counts.iter().map(|&count| count as u64).enumerate() {
         let [length, cap] = if is_swift { swift::softening(&file, kind) } else { softening(&file, kind) };
         caps[kind] = cap.unwrap_or(f64::INFINITY);
+        let own = turn.rows(part.provenance.files, count as usize);
         let name = |name: &str| format!("PartType{kind}/{name}");
         let first_of = |names: &[&str]| names.iter().map(|which| name(which)).find(|name| file.dataset(name).is_ok());
-        let vectors = |which: &str| hdf5::read::<f64>(&file, &name(which), &[count, 3]).map(bytemuck::cast_vec);
+        let vectors =
+            |which: &str| hdf5::read::<f64>(&file, &name(which), &[count, 3], own.clone()).map(bytemuck::cast_vec);
         let family = || -> Result<Family, Problem> {
             Ok(Family {
                 positions: vectors("Coordinates")?,
                 velocities: vectors(if first_of(&["Velocity"]).is_some() { "Velocity" } else { "Velocities" })?,
-                ids: hdf5::read(&file, &name("ParticleIDs"), &[count])?,
+                ids: hdf5::read(&file, &name("ParticleIDs"), &[count], own.clone())?,
                 masses: match table.get(kind) {
-                    Some(&mass) if mass != 0.0 => vec![mass; count as usize],
-                    _ => {
-                        hdf5::read(&file, &first_of(&["DynamicalMasses", "Mass"]).unwrap_or(name("Masses")), &[count])?
-                    }
+                    Some(&mass) if mass != 0.0 => vec![mass; own.len()],
+                    _ => hdf5::read(
+                        &file,
+                        &first_of(&["DynamicalMasses", "Mass"]).unwrap_or(name("Masses")),
+                        &[count],
+                        own.clone(),
+                    )?,
                 },
                 softening: match first_of(&["Softening", "Softenings"]) {
-                    Some(name) => hdf5::read(&file, &name, &[count])?,
-                    None => length.map_or(vec![], |length| vec![length; count as usize]),
+                    Some(name) => hdf5::read(&file, &name, &[count], own.clone())?,
+                    None => length.map_or(vec![], |length| vec![length; own.len()]),
                 },
             })
         };
         part.families.push(if count > 0 { family()? } else { Family::default() });
     }
     part.header.softening_caps = if caps.iter().any(|cap| cap.is_finite()) { caps } else { vec![] };
-    part.provenance.files = if is_virtual { 1 } else { header.positive("NumFilesPerSnapshot").unwrap_or(1.0) as usize };
     let sum = |name: &str| header.numbers(name).map(|counts| counts.iter().sum::<f64>());
     part.total =
         sum("NumPart_Total").map(|low| (low + 2.0_f64.powi(32) * sum("NumPart_Total_HighWord").unwrap_or(0.0)) as u64);
@@ -137,96 +142,87 @@ pub(crate) fn write_parameters(file: &File, from: &Header, to: &Conversion) -> R
     Ok([header, parameters])
 }
 
-/// The particles of one type in one file.
-struct Block<'a> {
-    export: &'a Export<'a>,
-    to: &'a Conversion,
-    group: Group,
-    places: Range<usize>,
+/// A dataset of numbers that are in the file's units. They have the dimensions lengthˡ massᵐ velocityᵛ, and become
+/// physical when multiplied by aⁿ.
+fn quantity(
+    feed: &Feed,
+    group: &Group,
+    name: &str,
+    [count, width]: [usize; 2],
+    ([l, m, v], n): ([i32; 3], f64),
+) -> Result<Rows, Problem> {
+    let (rows, [length, mass, velocity]) = (Rows::create::<f64>(group, name, count, width)?, feed.to.scale);
+    let labels = [
+        ("a_scaling", if feed.from.cosmology.is_some() { n } else { 0.0 }),
+        ("h_scaling", if feed.from.units.hubble == 1.0 { 0 } else { -l - m }.into()),
+        ("length_scaling", l.into()),
+        ("mass_scaling", m.into()),
+        ("velocity_scaling", v.into()),
+        ("to_cgs", length.powi(l) * mass.powi(m) * velocity.powi(v)),
+    ];
+    labels.iter().try_for_each(|(name, x)| rows.dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(x))?;
+    Ok(rows)
 }
 
-impl Block<'_> {
-    /// Writes numbers that are in the file's units. They have the dimensions lengthˡ massᵐ velocityᵛ, and become
-    /// physical when multiplied by aⁿ.
-    fn write<const N: usize>(
-        &self,
-        name: &str,
-        ([l, m, v], n): ([i32; 3], f64),
-        rows: impl Fn(Vec<usize>) -> Result<Vec<[f64; N]>, Problem>,
-    ) -> Result<(), Problem> {
-        let rows = |places: Range<usize>| Ok(rows(self.export.particles(places).collect())?.into_flattened());
-        let (dataset, header) =
-            (hdf5::write(&self.group, name, self.places.clone(), N, rows)?, &self.export.snapshot.header);
-        let [length, mass, velocity] = self.to.scale;
-        let labels = [
-            ("a_scaling", if header.cosmology.is_some() { n } else { 0.0 }),
-            ("h_scaling", if header.units.hubble == 1.0 { 0 } else { -l - m }.into()),
-            ("length_scaling", l.into()),
-            ("mass_scaling", m.into()),
-            ("velocity_scaling", v.into()),
-            ("to_cgs", length.powi(l) * mass.powi(m) * velocity.powi(v)),
-        ];
-        Ok(labels
-            .iter()
-            .try_for_each(|(name, x)| dataset.new_attr::<f64>().shape(()).create(name)?.write_numeric(x))?)
+/// Writes the particles of one type at these places.
+fn write_type(feed: &Feed, file: &File, kind: usize, places: Range<usize>) -> Result<(), Problem> {
+    let (Feed { from, to, .. }, group) = (feed, &file.create_group(&format!("PartType{kind}"))?);
+    let create = |name: &str, width: usize, dimensions| quantity(feed, group, name, [places.len(), width], dimensions);
+    let ids = Rows::create::<u64>(group, "ParticleIDs", places.len(), 1)?;
+    let positions = create("Coordinates", 3, ([1, 0, 0], 1.0))?;
+    let velocities = create("Velocities", 3, ([0, 0, 1], 0.5))?;
+    let masses = create("Masses", 1, ([0, 1, 0], 0.0))?;
+    let softening = feed.softening[kind].is_none().then(|| create("Softening", 1, ([1, 0, 0], 1.0))).transpose()?;
+    let forces = match feed.export.forces {
+        Some(all) => {
+            Some((all, create("Acceleration", 3, ([-1, 0, 2], -2.0))?, create("Potential", 1, ([0, 0, 2], -1.0))?))
+        }
+        None => None,
+    };
+    let [length, mass, velocity] = to.factors;
+    for (first, rows) in feed.pieces(places) {
+        let numbers = |number: &dyn Fn(&Row) -> f64| rows.iter().map(number).collect::<Vec<_>>();
+        let vectors = |vector: &dyn Fn(&Row) -> [f64; 3]| rows.iter().map(vector).collect::<Vec<_>>().into_flattened();
+        ids.write(first, &rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
+        positions.write(first, &vectors(&|row| to.position(from, row.position)))?;
+        velocities.write(first, &vectors(&|row| to.gadget_velocity(from, row.velocity)))?;
+        masses.write(first, &numbers(&|row| row.mass * mass))?;
+        softening.iter().try_for_each(|lengths| lengths.write(first, &numbers(&|row| row.softening * length)))?;
+        if let Some((all, accelerations, potentials)) = &forces {
+            let (forces, unit) = (all.pick(rows.iter().map(|row| row.index as usize))?, velocity * velocity);
+            let components = forces.iter().flat_map(|force| force.acceleration);
+            accelerations.write(first, &components.map(|a| a * (unit / length)).collect::<Vec<_>>())?;
+            potentials.write(first, &forces.iter().map(|force| force.potential * unit).collect::<Vec<_>>())?;
+        }
     }
-
-    fn write_each<const N: usize>(
-        &self,
-        name: &str,
-        kind: ([i32; 3], f64),
-        row: impl Fn(usize) -> [f64; N],
-    ) -> Result<(), Problem> {
-        self.write(name, kind, |particles| Ok(particles.into_iter().map(&row).collect()))
-    }
+    Ok(())
 }
 
-pub(super) fn write(export: &Export, number: usize, path: &Path) -> Result<(), Problem> {
-    let (file, snapshot, to) = (hdf5::create(path)?, export.snapshot, &export.conversion());
-    let (from, [length, mass, velocity]) = (&snapshot.header, to.factors);
-    let [header, parameters] = write_parameters(&file, from, to)?;
-    let shares = export.shares(number);
+pub(super) fn write(feed: &Feed, number: usize, path: &Path) -> Result<(), Problem> {
+    let (Feed { export, from, to, .. }, file) = (feed, hdf5::create(path)?);
+    let ([header, parameters], shares) = (write_parameters(&file, from, to)?, export.shares(number));
     header.set_attr_array_numeric(
         "NumPart_ThisFile",
         &shares.iter().map(|share| share.len() as u64).collect::<Vec<_>>(),
     )?;
-    header
-        .set_attr_array_numeric("NumPart_Total", &from.counts.iter().map(|&count| count as u64).collect::<Vec<_>>())?;
+    header.set_attr_array_numeric(
+        "NumPart_Total",
+        &export.portion.counts().iter().map(|&count| count as u64).collect::<Vec<_>>(),
+    )?;
     header.set_attr_array_numeric("NumPart_Total_HighWord", &vec![0_u32; shares.len()])?;
     header.set_attr_array_numeric("MassTable", &vec![0.0_f64; shares.len()])?;
     header.set_attr_numeric("NumFilesPerSnapshot", &(export.files as i32))?;
 
-    for (kind, all) in from.types() {
-        let shared = snapshot.softening.shared(all);
-        let lengths = [("Comoving", shared), ("MaxPhys", from.softening_caps.get(kind).copied())];
+    for kind in export.portion.kinds() {
+        let lengths = [("Comoving", feed.softening[kind]), ("MaxPhys", from.softening_caps.get(kind).copied())];
         parameters.set_attr_numeric(&format!("SofteningClassOfPartType{kind}"), &(kind as i32))?;
         for (which, value) in lengths {
             if let Some(value) = value.filter(|&value| value != Column::UNKNOWN && value.is_finite()) {
-                parameters.set_attr_numeric(&format!("Softening{which}Class{kind}"), &(value * length))?;
+                parameters.set_attr_numeric(&format!("Softening{which}Class{kind}"), &(value * to.factors[0]))?;
             }
         }
-        if shares[kind].is_empty() {
-            continue;
-        }
-        let block =
-            Block { export, to, group: file.create_group(&format!("PartType{kind}"))?, places: shares[kind].clone() };
-        let ids = |places: Range<usize>| Ok(export.particles(places).map(|i| snapshot.ids.at(i)).collect());
-        hdf5::write(&block.group, "ParticleIDs", block.places.clone(), 1, ids)?;
-        block.write_each("Coordinates", ([1, 0, 0], 1.0), |i| to.position(from, snapshot.positions[i]))?;
-        block.write_each("Velocities", ([0, 0, 1], 0.5), |i| to.gadget_velocity(from, snapshot.velocities[i]))?;
-        block.write_each("Masses", ([0, 1, 0], 0.0), |i| [snapshot.masses.at(i) * mass])?;
-        if shared.is_none() {
-            block.write_each("Softening", ([1, 0, 0], 1.0), |i| [snapshot.softening.at(i) * length])?;
-        }
-        if let Some(forces) = export.forces {
-            let acceleration = |force: Force| force.acceleration.map(|a| a * (velocity * velocity / length));
-            let potential = |force: Force| [force.potential * (velocity * velocity)];
-            block.write("Acceleration", ([-1, 0, 2], -2.0), |all| {
-                Ok(forces.pick(all)?.into_iter().map(acceleration).collect())
-            })?;
-            block.write("Potential", ([0, 0, 2], -1.0), |all| {
-                Ok(forces.pick(all)?.into_iter().map(potential).collect())
-            })?;
+        if !shares[kind].is_empty() {
+            write_type(feed, &file, kind, shares[kind].clone())?;
         }
     }
     Ok(file.close()?)

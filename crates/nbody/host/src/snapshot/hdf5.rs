@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
-use rust_hdf5::{DatatypeMessage, H5Dataset, H5Type, ReadNumeric};
-pub use rust_hdf5::{H5File as File, H5Group as Group};
+use rust_hdf5::{DatatypeMessage, H5Type, ReadNumeric};
+pub use rust_hdf5::{H5Dataset as Dataset, H5File as File, H5Group as Group};
 
 use super::Problem;
 
 /// The rows that are written at a time.
-const ROWS: usize = 1 << 15;
+pub const ROWS: usize = 1 << 15;
 
 /// Opens a file without locking it, which cluster file systems often refuse.
 pub fn open(path: &Path) -> Result<File, Problem> {
@@ -50,31 +50,50 @@ impl Attributes {
     }
 }
 
-/// A dataset that must have this shape.
-pub fn read<T: ReadNumeric>(file: &File, name: &str, shape: &[u64]) -> Result<Vec<T>, Problem> {
+/// Some `rows` of a dataset that must have this shape.
+pub fn read<T: ReadNumeric>(file: &File, name: &str, shape: &[u64], rows: Range<usize>) -> Result<Vec<T>, Problem> {
     let dataset = file.dataset(name).map_err(|_| format!("it has no dataset {name}"))?;
+    let (corner, size) = ([rows.start as u64, 0], [&[rows.len() as u64], &shape[1..]].concat());
     match dataset.shape()? {
-        found if found == shape => Ok(dataset.read_numeric_as().map_err(|cause| format!("{name}: {cause}"))?),
-        found => Err(format!("{name} has the shape {found:?}, but the header promises {shape:?}").into()),
+        found if found != shape => {
+            Err(format!("{name} has the shape {found:?}, but the header promises {shape:?}").into())
+        }
+        _ if rows.is_empty() => Ok(vec![]),
+        _ => Ok(dataset
+            .read_numeric_slice_as(&corner[..shape.len()], &size)
+            .map_err(|cause| format!("{name}: {cause}"))?),
     }
 }
 
-/// Writes a dataset with a row of `width` numbers for each of `places`. `rows` gives those of a part of them.
+/// A dataset whose rows of `width` numbers are written a few at a time.
+pub struct Rows {
+    pub dataset: Dataset,
+    width: usize,
+}
+
+impl Rows {
+    pub fn create<T: H5Type>(group: &Group, name: &str, count: usize, width: usize) -> Result<Self, Problem> {
+        let shape = &[count as u64, width as u64][..width.min(2)];
+        Ok(Self { dataset: group.new_dataset::<T>().shape(shape).create(name)?, width })
+    }
+
+    /// Writes the rows from number `first` on.
+    pub fn write<T: H5Type>(&self, first: usize, numbers: &[T]) -> Result<(), Problem> {
+        let (corner, size) = ([first as u64, 0], [(numbers.len() / self.width) as u64, self.width as u64]);
+        Ok(self.dataset.write_slice(&corner[..self.width.min(2)], &size[..self.width.min(2)], numbers)?)
+    }
+}
+
+/// Writes a dataset of `count` rows with `width` numbers. `rows` gives those of a part of them.
 pub fn write<T: H5Type>(
     group: &Group,
     name: &str,
-    places: Range<usize>,
+    count: usize,
     width: usize,
-    mut rows: impl FnMut(Range<usize>) -> Result<Vec<T>, Problem>,
-) -> Result<H5Dataset, Problem> {
-    let rank = if width == 1 { 1 } else { 2 };
-    let dataset = group.new_dataset::<T>().shape(&[places.len() as u64, width as u64][..rank]).create(name)?;
-    for start in places.clone().step_by(ROWS) {
-        let part = start..places.end.min(start + ROWS);
-        let (corner, size) = ([(start - places.start) as u64, 0], [part.len() as u64, width as u64]);
-        dataset.write_slice(&corner[..rank], &size[..rank], &rows(part)?)?;
-    }
-    Ok(dataset)
+    rows: impl Fn(Range<usize>) -> Vec<T>,
+) -> Result<(), Problem> {
+    let all = Rows::create::<T>(group, name, count, width)?;
+    (0..count).step_by(ROWS).try_for_each(|first| all.write(first, &rows(first..count.min(first + ROWS))))
 }
 
 /// Writes numbers as attributes.

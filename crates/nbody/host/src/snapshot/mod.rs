@@ -3,8 +3,9 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `particles` | a snapshot in memory |
+//! | `portion` | the part of it that one rank has |
 //! | `units` | what its numbers mean |
-//! | `read`, `write` | what all formats share |
+//! | `read`, `write`, `feed` | what all formats share |
 //! | `gadget_binary` | GADGET's formats 1 and 2 |
 //! | `gadget_hdf5`, `swift` | GADGET's HDF5 format, and SWIFT's dialect of it |
 //! | `tipsy` | the format of PKDGRAV and ChaNGa |
@@ -12,10 +13,12 @@
 //! | `binary`, `hdf5` | numbers in either byte order, and the HDF5 library |
 
 mod binary;
+mod feed;
 mod gadget_binary;
 mod gadget_hdf5;
 pub(crate) mod hdf5;
 mod particles;
+mod portion;
 mod read;
 mod swift;
 mod table;
@@ -23,8 +26,10 @@ mod tipsy;
 mod units;
 mod write;
 
+pub use feed::Order;
 pub(crate) use gadget_hdf5::write_parameters;
 pub use particles::{Column, Family, Header, Ids, Snapshot};
+pub use portion::Portion;
 pub(crate) use read::files_of;
 pub use read::{Assume, Provenance};
 pub(crate) use units::Conversion;

@@ -75,6 +75,15 @@ impl Ids {
         }
     }
 
+    /// The numbers in these ranges, one after the other.
+    pub(crate) fn of_runs(runs: impl Iterator<Item = Range<usize>>) -> Self {
+        let runs: Vec<_> = runs.filter(|run| !run.is_empty()).collect();
+        if runs.windows(2).all(|pair| pair[0].end == pair[1].start) {
+            return Self::From(runs.first().map_or(0, |run| run.start as u64));
+        }
+        Self::new(runs.into_iter().flatten().map(|number| number as u64).collect())
+    }
+
     /// The ID of one particle.
     pub fn at(&self, index: usize) -> u64 {
         match self {
@@ -232,7 +241,7 @@ impl Snapshot<'_> {
     }
 
     /// The longest comoving softening that a type may have now.
-    fn cap(&self, kind: usize) -> f64 {
+    pub(super) fn cap(&self, kind: usize) -> f64 {
         self.header.softening_caps.get(kind).map_or(f64::INFINITY, |cap| cap / self.header.scale_factor())
     }
 
@@ -250,12 +259,12 @@ impl Snapshot<'_> {
         )
     }
 
-    /// The share of the particles whose softening is at its cap.
-    pub(crate) fn capped_share(&self) -> f64 {
+    /// The number of particles whose softening is at its cap.
+    pub(crate) fn capped(&self) -> usize {
         let types = self.header.types().filter(|&(kind, _)| self.cap(kind).is_finite());
         let capped = types
             .map(|(kind, range)| (self.cap(kind), range))
             .map(|(cap, range)| range.filter(|&i| self.softening.at(i) > cap).count());
-        capped.sum::<usize>() as f64 / self.len() as f64
+        capped.sum()
     }
 }

@@ -1,12 +1,15 @@
 //! Reading a snapshot in any format that is known.
 
-use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use cluster::Cluster;
 use job::{Error, Result};
 
-use super::{Family, Header, Problem, Snapshot, Units, gadget_binary, gadget_hdf5, table, tipsy};
+use super::binary::Bytes;
+use super::{Family, Header, Portion, Problem, Snapshot, Units, gadget_binary, gadget_hdf5, table, tipsy};
 use crate::cosmology::Cosmology;
+use crate::ranks::Together;
 
 /// What to take for granted where a file is silent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +37,35 @@ pub struct Provenance {
     pub gives_lambda: bool,
     /// Whether its units are free of h, and it does not give h.
     pub lacks_h: bool,
+    /// Whether its cosmology has massive neutrinos, which are left out.
+    pub has_neutrinos: bool,
+}
+
+/// Which particles of a file one rank reads. The ranks take equal stretches of the row of all files, and within a file
+/// the same share of each type.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    rank: usize,
+    ranks: usize,
+    /// The file's number, and how many there are. Until that is known, only a file that is alone has particles read.
+    place: Option<(usize, usize)>,
+}
+
+impl Turn {
+    /// This rank's among the `count` particles of a type, in a file that says that it is one of `files`.
+    pub fn rows(self, files: usize, count: usize) -> Range<usize> {
+        let Some((number, files)) = self.place.or((files <= 1).then_some((0, 1))) else { return 0..0 };
+        let [number, files, count, ranks] = [number, files, count, self.ranks].map(|n| n as u128);
+        let start =
+            |rank: usize| (count * (rank as u128 * files).saturating_sub(number * ranks).min(ranks) / ranks) as usize;
+        start(self.rank)..start(self.rank + 1)
+    }
+
+    /// The files that this rank reads from.
+    fn files(self, files: usize) -> Range<usize> {
+        let [rank, ranks, files] = [self.rank, self.ranks, files].map(|n| n as u128);
+        (rank * files / ranks) as usize..((rank + 1) * files).div_ceil(ranks) as usize
+    }
 }
 
 /// What a reader makes of one file.
@@ -45,8 +77,9 @@ pub(super) struct Part {
     pub header: Header,
     /// Whether the box expands, if the file says.
     pub is_cosmological: Option<bool>,
-    /// Whether it seems to.
+    /// Whether it seems to, and whether only its particles can tell.
     pub looks_cosmological: bool,
+    pub may_fill_a_box: bool,
     /// Whether it says that its box is periodic even if it does not expand.
     pub is_periodic: bool,
     /// The power of a that turns its velocities into peculiar ones.
@@ -64,6 +97,7 @@ impl Part {
             header: Header { time, cosmology, ..Header::isolated(units) },
             is_cosmological: None,
             looks_cosmological: false,
+            may_fill_a_box: false,
             is_periodic: false,
             velocity_power: 0.0,
             provenance: Provenance { format, files: 1, ..Provenance::default() },
@@ -88,23 +122,23 @@ impl Part {
     }
 }
 
-fn read_part(path: &Path) -> Result<Part> {
+fn read_part(path: &Path, turn: Turn) -> Result<Part> {
     let read = || -> std::result::Result<Option<Part>, Problem> {
-        let mut start = vec![];
-        std::fs::File::open(path)?.take(32).read_to_end(&mut start)?;
+        let bytes = &Bytes::open(path)?;
+        let start = bytes.read(0..bytes.len.min(32))?;
         Ok(if start.starts_with(b"\x89HDF") {
-            Some(gadget_hdf5::read(path)?)
+            Some(gadget_hdf5::read(path, turn)?)
         } else if let Some(order) = tipsy::recognise(&start) {
-            Some(tipsy::read(&std::fs::read(path)?, order)?)
+            Some(tipsy::read(bytes, order, turn)?)
         } else if let Some(order) = gadget_binary::recognise(&start) {
-            Some(gadget_binary::read(&std::fs::read(path)?, order)?)
+            Some(gadget_binary::read(bytes, order, turn)?)
         } else {
             None
         })
     };
     match read().map_err(|cause| Error::reading(path, cause))? {
         Some(part) => Ok(part),
-        None => table::read(path),
+        None => table::read(path, turn),
     }
 }
 
@@ -127,16 +161,17 @@ pub(crate) fn files_of(path: &Path) -> Vec<PathBuf> {
     (0..).map_while(|number| sibling(&path, number).filter(|sibling| sibling.exists())).chain([path.clone()]).collect()
 }
 
-/// All the files of the snapshot that `path` is one of.
-fn read_whole(path: &Path) -> Result<Part> {
-    let mut whole = read_part(path)?;
+/// This rank's share of all the files of the snapshot that `path` is one of.
+fn read_whole(path: &Path, cluster: &Cluster) -> Result<Part> {
+    let turn = Turn { rank: cluster.rank().0, ranks: cluster.size(), place: None };
+    let mut whole = read_part(path, turn)?;
     let files = whole.provenance.files;
     if files > 1 {
         whole.families.clear();
-        for number in 0..files {
+        for number in turn.files(files) {
             let unnumbered = || format!("it is one of {files} files, but its name has no number as in snapshot.0.hdf5");
             let path = sibling(path, number).ok_or_else(|| Error::reading(path, unnumbered()))?;
-            let part = read_part(&path)?;
+            let part = read_part(&path, Turn { place: Some((number, files)), ..turn })?;
             if part.header.time != whole.header.time {
                 return Err(Error::reading(
                     &path,
@@ -146,7 +181,7 @@ fn read_whole(path: &Path) -> Result<Part> {
             whole.families.resize(whole.families.len().max(part.families.len()), Family::default());
             whole.families.iter_mut().zip(part.families).for_each(|(all, more)| all.append(more));
         }
-        let found = whole.families.iter().map(|family| family.ids.len() as u64).sum::<u64>();
+        let found = cluster.total(whole.families.iter().map(|family| family.ids.len()).sum()) as u64;
         if let Some(total) = whole.total.filter(|&total| total > 0 && total != found) {
             return Err(Error::reading(
                 path,
@@ -165,6 +200,13 @@ impl Snapshot<'static> {
 
     /// The same, with what the caller knows of the file.
     pub fn open(path: &Path, assume: Assume) -> Result<(Self, Provenance)> {
+        Portion::open(&Cluster::single(), path, assume).map(|(portion, provenance)| (portion.own, provenance))
+    }
+}
+
+impl Portion<'static> {
+    /// Reads this rank's share of a snapshot, as [`Snapshot::open`] reads the whole.
+    pub fn open(cluster: &Cluster, path: &Path, assume: Assume) -> Result<(Self, Provenance)> {
         let path = &completed(path);
         let Part {
             families,
@@ -172,15 +214,24 @@ impl Snapshot<'static> {
             mut provenance,
             is_cosmological,
             looks_cosmological,
+            may_fill_a_box,
             is_periodic,
             velocity_power,
             ..
-        } = read_whole(path)?;
+        } = read_whole(path, cluster)?;
+        let looks_cosmological = looks_cosmological || (may_fill_a_box && tipsy::fills_its_box(cluster, &families));
         let refuse = |cause: String| Err(Error::reading(path, cause));
         provenance.says_cosmological = is_cosmological == Some(true);
         let is_cosmological = assume.is_cosmological.or(is_cosmological).unwrap_or(looks_cosmological);
         header.time = assume.time.unwrap_or(header.time);
         let keeps_box = is_cosmological || (is_periodic && assume.is_cosmological != Some(false));
+        if let Some(side) =
+            header.box_size.filter(|_| !keeps_box && assume.box_size.is_none() && provenance.format != "tipsy")
+        {
+            provenance.remarks.push(format!(
+                "the header's box of side {side} is not taken to be periodic; giving its size makes it so"
+            ));
+        }
         header.box_size = assume.box_size.or(header.box_size.filter(|_| keeps_box));
         if !is_cosmological {
             (header.cosmology, header.softening_caps) = (None, vec![]);
@@ -194,22 +245,24 @@ impl Snapshot<'static> {
             return refuse(format!("its time is {}", header.time));
         }
 
-        let mut snapshot = Self::new(header, families);
+        let mut portion = Self::in_turn(cluster, Snapshot::new(header, families));
+        let Self { own: snapshot, serials, .. } = &mut portion;
         for (what, vectors) in [("position", &snapshot.positions), ("velocity", &snapshot.velocities)] {
             if let Some(i) = vectors.iter().position(|x| !x.iter().all(|x| x.is_finite())) {
-                return refuse(format!("particle {i} has the {what} {:?}", vectors[i]));
+                return refuse(format!("particle {} has the {what} {:?}", serials.at(i), vectors[i]));
             }
         }
         if let Some(i) = snapshot.masses.iter().position(|mass| !(0.0..f64::INFINITY).contains(mass)) {
-            return refuse(format!("particle {i} has the mass {}", snapshot.masses[i]));
+            return refuse(format!("particle {} has the mass {}", serials.at(i), snapshot.masses[i]));
         }
         let factor = snapshot.header.scale_factor().powf(velocity_power);
         snapshot.velocities.to_mut().iter_mut().for_each(|v| *v = v.map(|v| v * factor));
-        let omega = snapshot.omega_of_particles();
-        if let Some(cosmology) = snapshot.header.cosmology.as_mut().filter(|cosmology| cosmology.omega_matter == 0.0) {
+        let omega = portion.omega_of_particles();
+        if let Some(cosmology) = portion.own.header.cosmology.as_mut().filter(|cosmology| cosmology.omega_matter == 0.0)
+        {
             *cosmology = Cosmology::flat(omega.unwrap_or(0.0), cosmology.hubble_constant);
         }
-        Ok((snapshot, provenance))
+        Ok((portion, provenance))
     }
 }
 

@@ -43,7 +43,8 @@ pub(super) fn describe(file: &File) -> Result<Part, Problem> {
     if h.is_some() {
         let number = |name: &str| model.number(name).unwrap_or(0.0);
         let matter = model.number("Omega_m").unwrap_or(number("Omega_cdm") + number("Omega_b"));
-        if number("Omega_nu_0") > 0.0 {
+        part.provenance.has_neutrinos = number("Omega_nu_0") > 0.0;
+        if part.provenance.has_neutrinos {
             part.provenance.remarks.push("the massive neutrinos of the file's cosmology are left out".into());
         }
         part.provenance.gives_lambda = true;

@@ -5,7 +5,7 @@ use std::path::Path;
 use job::table::Numbers;
 use job::{Error, Result};
 
-use super::read::Part;
+use super::read::{Part, Turn};
 use super::{Family, Units};
 
 /// The names that each property may have. The first three are needed.
@@ -71,7 +71,7 @@ fn columns(table: &Numbers, remarks: &mut Vec<String>) -> std::result::Result<Co
     Ok(named)
 }
 
-pub(super) fn read(path: &Path) -> Result<Part> {
+pub(super) fn read(path: &Path, turn: Turn) -> Result<Part> {
     let (table, mut remarks) = (Numbers::read(path).map_err(|error| error.fix(FIX))?, vec![]);
     let [x, y, z, vx, vy, vz, mass, softening, id, kind] =
         columns(&table, &mut remarks).map_err(|cause| Error::reading(path, cause).fix(FIX))?;
@@ -80,7 +80,8 @@ pub(super) fn read(path: &Path) -> Result<Part> {
     remarks.extend(vx.is_none().then(|| "the table has no velocities, so its particles are at rest".into()));
 
     let mut families = vec![Family::default(); 6];
-    for (n, row) in table.rows().enumerate() {
+    let own = turn.rows(1, count);
+    for (n, row) in table.rows().enumerate().take(own.end).skip(own.start) {
         let value = |column: Option<usize>, usual: f64| column.map_or(usual, |column| row[column]);
         let whole = |what: &str, value: f64, end: f64| match (0.0..end).contains(&value) && value.fract() == 0.0 {
             true => Ok(value as u64),

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use job::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Conversion, Snapshot, gadget_binary, gadget_hdf5, tipsy};
+use super::feed::Feed;
+use super::{Column, Conversion, Order, Portion, Snapshot, gadget_binary, gadget_hdf5, tipsy};
 use crate::gravity::Forces;
+use crate::ranks::{Relay, Together};
 
 /// A format that can be written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,18 +45,18 @@ impl Format {
     }
 }
 
-/// A snapshot on its way to files.
-#[derive(Clone, Copy)]
+/// A snapshot on its way to files. The ranks share the files among them, and each writes its own whole.
+#[derive(Clone)]
 pub struct Export<'a> {
     /// The particles.
-    pub snapshot: &'a Snapshot<'a>,
+    pub portion: Portion<'a>,
     /// The format.
     pub format: Format,
     /// The number of files.
     pub files: usize,
-    /// The particle at each place in the files, if they are not in their own order. Types keep their places.
-    pub order: Option<&'a [u32]>,
-    /// The accelerations and potentials, which only HDF5 holds.
+    /// The order of the particles in the files, if it is not their own.
+    pub order: Option<&'a Order>,
+    /// The accelerations and potentials, which only HDF5 holds, and only from a single rank.
     pub forces: Option<&'a Forces>,
 }
 
@@ -64,12 +66,17 @@ impl<'a> Export<'a> {
 
     /// One HDF5 file.
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, format: Format::Hdf5, files: 1, order: None, forces: None }
+        Self::of(snapshot.whole())
+    }
+
+    /// The same from all ranks.
+    pub fn of(portion: Portion<'a>) -> Self {
+        Self { portion, format: Format::Hdf5, files: 1, order: None, forces: None }
     }
 
     /// From the snapshot's units to those of the format.
     pub(crate) fn conversion(&self) -> Conversion {
-        let header = &self.snapshot.header;
+        let header = &self.portion.own.header;
         match self.format {
             Format::Hdf5 => Conversion::for_hdf5(header),
             Format::Gadget => Conversion::to_gadget(header),
@@ -79,22 +86,21 @@ impl<'a> Export<'a> {
 
     /// The places of each type's particles in one file.
     pub(super) fn shares(&self, file: usize) -> Vec<Range<usize>> {
-        let header = &self.snapshot.header;
         let share = |all: Range<usize>| [file, file + 1].map(|n| all.start + (all.len() * n).div_ceil(self.files));
-        (0..header.counts.len()).map(|kind| share(header.range(kind))).map(|[start, end]| start..end).collect()
-    }
-
-    /// The particles at these places.
-    pub(super) fn particles(&self, places: Range<usize>) -> impl Iterator<Item = usize> + Clone + use<'a> {
-        let order = self.order;
-        places.map(move |place| order.map_or(place, |order| order[place] as usize))
+        (0..self.portion.counts().len())
+            .map(|kind| share(self.portion.range(kind)))
+            .map(|[start, end]| start..end)
+            .collect()
     }
 
     /// How the units change and what the format cannot hold, in words. It is an error if it cannot be written at all.
     pub fn remarks(&self) -> Result<Vec<String>> {
-        let (snapshot, header) = (self.snapshot, &self.snapshot.header);
+        let (snapshot, header) = (&self.portion.own, &self.portion.own.header);
         if !(1..=Self::MOST_FILES).contains(&self.files) || (self.format == Format::Tipsy && self.files > 1) {
             return Err(Error::input(format!("a snapshot is from 1 to {} files, and in tipsy one", Self::MOST_FILES)));
+        }
+        if self.format == Format::Tipsy && self.portion.total() > i32::MAX as usize {
+            return Err(Error::input("tipsy cannot count this many particles").fix("use HDF5"));
         }
         let is_short = |x: &f64| f64::from(*x as f32) == *x;
         let numbers = || snapshot.positions.iter().chain(&*snapshot.velocities).flatten();
@@ -113,7 +119,11 @@ impl<'a> Export<'a> {
                 ]
             }
             Format::Tipsy => vec![
-                (snapshot.ids != super::Ids::From(0) || self.order.is_some(), "the IDs"),
+                (
+                    (0..snapshot.len()).any(|i| snapshot.ids.at(i) != self.portion.serials.at(i))
+                        || self.order.is_some(),
+                    "the IDs",
+                ),
                 (
                     header.types().any(|(kind, _)| ![0, 1, 4].contains(&kind)),
                     "the types other than 0, 1 and 4, which become dark matter",
@@ -126,7 +136,10 @@ impl<'a> Export<'a> {
             ],
         };
         let is_rounded = self.format != Format::Hdf5 && !numbers().all(is_short);
-        let lost = lost.into_iter().chain([(is_rounded, "more than 7 digits")]).filter(|&(is_lost, _)| is_lost);
+        let lost = lost
+            .into_iter()
+            .chain([(is_rounded, "more than 7 digits")])
+            .filter(|&(is_lost, _)| self.portion.cluster.any(is_lost));
         let name = if self.format == Format::Tipsy { "tipsy" } else { "GADGET's format 1" };
         let to = self.conversion();
         let [length, mass, velocity] = to.factors.map(|factor| factor as f32);
@@ -149,14 +162,16 @@ impl<'a> Export<'a> {
 
     /// Writes the files, each whole or not at all, and returns their names.
     pub fn write(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        let paths = self.paths(path);
-        for (file, path) in paths.iter().enumerate() {
-            job::write_whole(path, |partial| match self.format {
-                Format::Hdf5 => gadget_hdf5::write(self, file, partial),
-                Format::Gadget => gadget_binary::write(self, file, partial),
-                Format::Tipsy => tipsy::write(self, partial),
+        let (paths, cluster, own) = (self.paths(path), &self.portion.cluster, |places| self.rows(places));
+        let feed = &Feed::new(self, Relay { cluster, own: &own });
+        for file in cluster.share(cluster.rank(), self.files) {
+            job::write_whole(&paths[file], |partial| match self.format {
+                Format::Hdf5 => gadget_hdf5::write(feed, file, partial),
+                Format::Gadget => gadget_binary::write(feed, file, partial),
+                Format::Tipsy => tipsy::write(feed, partial),
             })?;
         }
+        feed.relay.finish();
         Ok(paths)
     }
 }

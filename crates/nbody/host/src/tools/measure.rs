@@ -50,12 +50,10 @@ impl Source {
         let twin = output.map(|path| path.with_extension("0.hdf5"));
         [output, twin.as_deref(), sorted].into_iter().flatten().try_for_each(|path| self.check_output(path))?;
         let (snapshot, _) = self.open(observer)?;
-        let halos = settings.find(&snapshot)?;
-        output
-            .map(|path| halos.write(&snapshot, path).and_then(|()| halos.write_for_yt(&snapshot, path)))
-            .transpose()?;
+        let (halos, whole) = (settings.find(&snapshot)?, &snapshot.whole());
+        output.map(|path| halos.write(whole, path).and_then(|()| halos.write_for_yt(whole, path))).transpose()?;
         sorted
-            .map(|path| Export { order: Some(&halos.order(&snapshot)), ..Export::new(&snapshot) }.write(path))
+            .map(|path| Export { order: Some(&halos.order(whole)), ..Export::new(&snapshot) }.write(path))
             .transpose()?;
         let column = |property: fn(&Halo) -> f64| halos.list.iter().map(property).collect::<Vec<_>>();
         Ok(json!({

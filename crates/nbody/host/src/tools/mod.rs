@@ -50,7 +50,7 @@ impl Source {
         interpret(&mut snapshot.header, &provenance, &mut self.units.clone(), &mut self.cosmology.clone())
             .map_err(|(_, error)| error.at(self.path.display()))?;
         provenance.remarks.iter().for_each(|remark| observer.note(remark));
-        describe(&snapshot, observer);
+        describe(&snapshot.whole(), observer);
         let is_told = self.cosmology.as_ref().is_some_and(|given| given.omega_lambda.is_some());
         if snapshot.header.cosmology.is_some() && !provenance.gives_lambda && !is_told {
             observer.note("the file does not give Ω_Λ, so the universe is taken to be flat; --omega-lambda sets it");

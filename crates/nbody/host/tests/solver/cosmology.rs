@@ -130,6 +130,38 @@ fn a_zeldovich_pancake_follows_the_exact_solution() {
     assert!(fine[0] < 5e-3 && fine[1] < 2e-2 && fine[0] < coarse[0] / 3.0 && mesh[0] < 2e-2);
 }
 
+/// How much more the longest modes of a fixed and paired box grow from z = 49 to 0 than linear theory says.
+fn growth_error(cosmology: Cosmology, grid: usize) -> f64 {
+    let (faint, [first, last]) =
+        (spectrum().amplified(0.1 / 0.82), [0.02, 1.0].map(|a| cosmology.growth(a).factors[0]));
+    let growth = |is_paired: bool| {
+        let lattice = Lattice { is_fixed: true, is_paired, ..lattice(grid, 1000.0) };
+        let before = expanding(cosmology, 0.02, 1000.0, lattice.displace(&cosmology, 0.02, |k| faint.at(k)), 1.0);
+        let after = run_to(&mut start(before.clone(), Stepping::accuracy(0.01)), 1.0);
+        (power(&after, 2 * grid)[0][1] / power(&before, 2 * grid)[0][1]).sqrt()
+    };
+    0.5 * (growth(false) + growth(true)) * first / last - 1.0
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn small_modes_grow_at_the_linear_rate() {
+    let error = growth_error(lcdm(), 96);
+    println!("{error:.2e}");
+    assert!(error.abs() < 1e-3, "{error}");
+}
+
+#[test]
+#[ignore = "takes ten seconds"]
+fn growth_nears_the_linear_rate_with_any_dark_energy() {
+    // A lattice is no fluid, and the difference falls as the square of its spacing.
+    let cosmology = Cosmology { w0: -0.8, wa: -0.5, omega_radiation: 9e-5, ..lcdm() };
+    let [coarse, fine] = [20, 40].map(|grid| growth_error(cosmology, grid));
+    let limit = fine + (fine - coarse) / 3.0;
+    println!("{coarse:.2e}, {fine:.2e}, and in the limit {limit:.2e}");
+    assert!(limit.abs() < 1e-3 && fine.abs() < 4e-3);
+}
+
 #[test]
 fn a_comoving_run_converges_and_keeps_to_the_layzer_irvine_equation() {
     let run = |eta: f64, cap: Option<f64>| {

@@ -7,6 +7,7 @@ mod files;
 mod forces;
 mod motion;
 mod periodic;
+mod ranks;
 mod runs;
 
 use std::f64::consts::PI;
@@ -100,7 +101,11 @@ fn options_for(snapshot: &Snapshot, tolerance: f64) -> Options {
 }
 
 fn resume(state: State<'static>, gravity: Gravity, stepping: Stepping) -> Simulation {
-    Simulation::new(&Device::cpu(), &Cluster::single(), state, gravity, stepping).unwrap()
+    resume_on(&Cluster::single(), state, gravity, stepping)
+}
+
+fn resume_on(cluster: &Cluster, state: State<'static>, gravity: Gravity, stepping: Stepping) -> Simulation {
+    Simulation::new(&Device::cpu(), cluster, state, gravity, stepping).unwrap()
 }
 
 fn start_with(snapshot: Snapshot<'static>, options: Options, stepping: Stepping) -> Simulation {

@@ -62,7 +62,7 @@ fn spheres_stay_in_equilibrium() {
         let error = simulation.balance().largest_error;
         println!("{name}: 2T/|U| = {virial:.3}, radii change by {changes:.3?}, energy error {error:.1e}");
         assert!(
-            (virial - 1.0).abs() < 0.03 && changes.iter().all(|change| change.abs() < 0.04) && error < 1e-3,
+            (virial - 1.0).abs() < 0.03 && changes.iter().all(|change| change.abs() < 0.04) && error < 2e-4,
             "{name}"
         );
     }

@@ -73,19 +73,15 @@ fn a_lone_particle_has_the_madelung_energy_of_its_images() {
     }
 }
 
+/// The methods keep to their tolerances, and their potentials are right too.
 fn assert_tolerance_holds(what: &str, bodies: &Bodies, box_size: Option<f64>, methods: &[Method]) {
-    assert_holds_down_to(1e-4, what, bodies, box_size, methods);
-}
-
-/// The methods keep to tolerances down to `tightest`, and their potentials are right too.
-fn assert_holds_down_to(tightest: f64, what: &str, bodies: &Bodies, box_size: Option<f64>, methods: &[Method]) {
     let indices = sample(bodies.len(), 2000);
     let exact = solver(Method::Direct, 1e-6, box_size)
         .exact(Request { targets: Targets::Active(&indices), ..Request::mutual(bodies) })
         .unwrap();
     let depth = percentile(&exact.iter().map(|force| force.potential.abs()).collect::<Vec<_>>(), 0.9);
     for (&method, tolerance) in
-        methods.iter().flat_map(|method| [1e-2, 1e-3, tightest].map(|tolerance| (method, tolerance)))
+        methods.iter().flat_map(|method| [1e-2, 1e-3, 1e-4].map(|tolerance| (method, tolerance)))
     {
         let mut gravity = solver(method, tolerance, box_size);
         let found = gravity.forces(bodies).unwrap();
@@ -171,9 +167,7 @@ fn a_few_particles_or_flat_shapes_keep_to_it_too() {
     };
     let check = |what: &str, bodies: Bodies| assert_tolerance_holds(what, &bodies, Some(1.0), &[Method::TreePm]);
     check("a plane", bodies(&moved(&|_, [x, y, _]| [x, y, 0.0]), &[1.0], &[0.0]));
-    // Forces along a line cancel so far that the rounding of positions leaves 1.1e-4 of them.
-    let line = bodies(&moved(&|_, [x, ..]| [x, 0.2, 0.3]), &[1.0], &[0.001]);
-    assert_holds_down_to(2e-4, "a line", &line, Some(1.0), &[Method::TreePm]);
+    check("a line", bodies(&moved(&|_, [x, ..]| [x, 0.2, 0.3]), &[1.0], &[0.001]));
     check("a heap", bodies(&moved(&|n, x| if n < 300 { [0.25; 3] } else { x }), &[1.0], &[0.01]));
     check(
         "tracers and a ratio of 1e9",
@@ -194,7 +188,7 @@ fn a_few_particles_or_flat_shapes_keep_to_it_too() {
 #[test]
 fn padded_meshes_give_the_forces_of_an_isolated_system() {
     for shape in Shape::ALL {
-        assert_holds_down_to(2e-4, &shape.name(), &bodies(&shape.positions(8000, 3), &[1.0], &[0.001]), None, BOTH);
+        assert_tolerance_holds(&shape.name(), &bodies(&shape.positions(8000, 3), &[1.0], &[0.001]), None, BOTH);
     }
 }
 

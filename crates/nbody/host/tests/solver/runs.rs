@@ -75,6 +75,7 @@ fn a_generated_box_reads_every_kind_of_table() {
         |settings: &str| run_in(folder.path(), text, settings).map(|run| run.0["initial"]["kinetic"].as_f64().unwrap());
     let expected = kinetic("initial.sigma8=0.82").unwrap();
     for (contents, settings) in [
+        (table("P(k),k", &|k, _| format!("{},{k}", spectrum.at(k))), ""),
         (table("# k/h P", &|k, _| format!("{k} {}", spectrum.at(k))), ""),
         (
             table("# 1:k (h/Mpc) 2:P (Mpc/h)^3", &|k, _| format!("{k} {}", early * spectrum.at(k))),

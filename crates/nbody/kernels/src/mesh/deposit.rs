@@ -23,7 +23,7 @@ arguments! {
         cube: Cube,
         /// The mesh's shape.
         layout: Layout,
-        /// The bin of each body.
+        /// The bin of each body. One in plane z of another rank has −1 − z.
         bins: Output<i32>,
     }
 
@@ -52,7 +52,8 @@ arguments! {
 pub fn bin() -> Definition<Bin> {
     Definition::map("mesh_bin", |Bin { bodies, cube, layout, bins }: Bin| {
         let [x, _, z] = cube.ticks(bodies.position(item(0))).map(|ticks| layout.locate(ticks).0);
-        bins.set(item(0), ((z >> i64::from(SLAB.ilog2())) * layout.cells + x).cast());
+        let slab = (z - layout.planes[0]) >> i64::from(SLAB.ilog2());
+        bins.set(item(0), layout.holds(z).select(slab * layout.cells + x, -1 - z).cast());
     })
 }
 

@@ -8,6 +8,7 @@
 //!
 //! A body in cell c touches the nodes c to c + p − 1 along each axis, for splines of order p. That moves the whole mesh
 //! by a constant, which no convolution notices. The mesh has p − 1 extra nodes at each upper end, so nothing wraps.
+//! Each rank holds consecutive planes of cells along z.
 
 mod deposit;
 mod interpolate;
@@ -17,7 +18,7 @@ use std::array::from_fn;
 
 pub use deposit::{Bin, Deposit, SLAB, STRIP, bin, deposit};
 pub use interpolate::{Interpolate, interpolate};
-use kernel::{Array, Index, Value, Window, arguments};
+use kernel::{Array, Index, Mask, Value, Window, arguments};
 
 use crate::particle::Vector;
 
@@ -47,6 +48,8 @@ arguments! {
         row: Value<i64>,
         /// The distance from one plane to the next.
         plane: Value<i64>,
+        /// This rank's first plane of cells, and the one after its last.
+        planes: [Value<i64>; 2],
     }
 }
 
@@ -69,9 +72,14 @@ impl Layout {
         (place >> 32, ((place & 0xffff_ffff) >> 8).cast::<i32>().cast::<f32>() * 0.5_f64.powi(24))
     }
 
+    /// Whether a plane of cells is this rank's.
+    fn holds(&self, z: Index) -> Mask {
+        z.ge(self.planes[0]) & z.lt(self.planes[1])
+    }
+
     /// The index of a node.
     fn node(&self, [x, y, z]: [Index; 3]) -> Index {
-        z * self.plane + y * self.row + x
+        (z - self.planes[0]) * self.plane + y * self.row + x
     }
 
     /// The `order` by `order` nodes along z and y from `first` on.

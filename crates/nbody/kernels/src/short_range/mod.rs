@@ -6,22 +6,27 @@
 //! | Module | Kernels, in the order that they run |
 //! |---|---|
 //! | `cells` | [`pack`] makes the particles, and [`measure`] the cells and their proxies |
+//! | `essential` | [`regions`] describes a rank's targets, and [`essential`](essential()) finds what they need of another's tree |
 //! | `walk` | [`short_range`] finds the sources of each leaf and adds them up |
-//! | `sum` | the pair law |
+//! | `opening`, `sum` | the opening test and the pair law |
 //!
 //! Positions are 32-bit [ticks](crate::mesh::TICKS), and other lengths are in units of the range R.
 
 mod cells;
+mod essential;
+mod opening;
 mod sum;
 mod walk;
 
 use std::array::from_fn;
 
 pub use cells::{Measure, Pack, measure, pack};
+pub use essential::{Essential, Regions, essential, regions};
 use kernel::{Array, Index, Input, Mask, Value, arguments};
 pub use walk::{ShortRange, WIDTH, short_range};
 
 use crate::particle::Vector;
+use crate::tree::Links;
 
 /// The degrees of [`Cloud`](crate::split::Cloud) that are compiled.
 pub const DEGREES: [usize; 3] = [3, 5, 8];
@@ -109,10 +114,16 @@ struct Cell {
     reach2: Real,
     /// Its first particle if it is a leaf, and otherwise its first child.
     first: Value<i32>,
-    /// Its particles, and its children.
+    /// Its particles, and its children. A sealed cell has neither.
     count: Value<i32>,
     children: Value<i32>,
     parent: Value<i32>,
+}
+
+/// Gives the record of a cell from another rank its place in this one's tree.
+pub fn relink(cell: &mut [i32], links: Links<i32>) {
+    let first = if links.children == 0 { links.start } else { links.first_child };
+    cell[3..7].copy_from_slice(&[first, links.count, links.children, links.parent]);
 }
 
 impl Cell {

@@ -6,9 +6,12 @@
 
 use std::array::from_fn;
 
-use kernel::group::{LANES, any, ballot, barrier, compact, lane, scratch, sums};
-use kernel::{Definition, Index, Input, Mask, Output, Value, Variable, arguments, for_range, item, repeat_while, when};
+use kernel::group::{LANES, any, ballot, barrier, compact, lane, once, scratch, sums};
+use kernel::{
+    Definition, Index, Input, Output, Value, Variable, arguments, for_range, for_step, item, repeat_while, when,
+};
 
+use super::opening::{gap2, judge};
 use super::sum::Sum;
 use super::{Cell, PROXIES, Packing, Reaches, Real};
 use crate::bodies::{Forces, NewForces};
@@ -20,7 +23,7 @@ pub const WIDTH: usize = 8;
 /// The room for nodes that wait to be tested. Beyond half of it they are taken one at a time, depth first.
 const STACK: i64 = 2048;
 
-/// How often a leaf may start again. The last time it accepts no cell.
+/// How often a leaf may start again. The last time it accepts only sealed cells.
 const ROUNDS: i64 = 5;
 
 arguments! {
@@ -30,6 +33,10 @@ arguments! {
         leaves: Input<i32>,
         /// The cells.
         cells: Input<i32>,
+        /// The root of this rank's tree, and those of what other ranks have sent.
+        roots: Input<i32>,
+        /// Their number.
+        trees: Value<i64>,
         /// Where the particles are.
         packing: Packing,
         /// The particles and the proxies.
@@ -58,45 +65,13 @@ arguments! {
         potential_unit: Value<f64>,
         /// The result.
         forces: NewForces,
-        /// For each leaf, its share of ∂U/∂ ln ε. It is infinite if two particles at one place have no softening.
-        softening_work: Output<f32>,
+        /// Three numbers for each leaf. The first is its share of ∂U/∂ ln ε, which is infinite if two particles at one
+        /// place have no softening. The second counts its sources. The third is 1 if sealed cells were too coarse for it.
+        reports: Output<f32>,
     }
-}
-
-/// The squared distance from the origin to a box.
-fn gap2(centre: Vector<f32>, half: Vector<f32>) -> Real {
-    norm2(from_fn(|k| (centre[k].abs() - half[k]).max(0.0)))
-}
-
-/// What becomes of a node.
-struct Verdict {
-    is_in_range: Mask,
-    is_accepted: Mask,
-    /// The acceleration by which its proxies may be wrong.
-    error: Real,
 }
 
 impl ShortRange {
-    fn judge(&self, sink: Cell, source: Cell, allowed: Real) -> Verdict {
-        let separation = self.packing.separation(sink.centre, source.centre);
-        let between2 = gap2(separation, from_fn(|k| sink.half[k] + source.half[k]));
-        let distance2 = gap2(from_fn(|k| separation[k] + source.to_mass[k]), sink.half);
-        // Proxies may lie outside their cell's box, but no farther from its centre of mass than √3 times its rms radius.
-        let is_clear = source.mass.gt(6.0 * source.third_moment * distance2.rsqrt().powi(3));
-        // The first term left out is Σ m r³/d⁵. It is larger where the boxes nearly touch, and the cloud keeps it from
-        // falling further beyond half the range.
-        let distance2 = distance2.min(0.25);
-        let error = source.third_moment * distance2.rsqrt().powi(3) / (0.8 * between2.min(0.25) + 0.2 * distance2);
-        // Proxies have one softening, which is right if all particles have that one or if none is within reach.
-        let is_alike = self.reaches.stride.equals(0) | between2.gt(sink.reach2.max(source.reach2));
-        let is_apart = is_clear & between2.gt(0.0) & norm2(source.half).lt(0.25);
-        Verdict {
-            is_in_range: between2.lt(1.0) & source.mass.gt(0.0),
-            is_accepted: is_apart & is_alike & source.count.gt(PROXIES as i64) & error.lt(allowed),
-            error,
-        }
-    }
-
     /// A first guess at the acceleration in a leaf: the strongest pull at the edge of a small cell around it.
     fn guess(&self, leaf: Index) -> Real {
         let (node, pull) = (Variable::new(leaf), Variable::zero());
@@ -104,20 +79,19 @@ impl ShortRange {
             || node.get().gt(0),
             || {
                 let cell = Cell::read(self.cells, node.get());
-                let radius2 = norm2(cell.half);
-                pull.set(pull.get().max(radius2.lt(0.25).select(cell.mass / (radius2 + cell.reach2), 0.0)));
-                node.set(radius2.lt(0.25).select(cell.parent.cast::<i64>(), 0));
+                pull.set(pull.get().max(cell.pull_at_edge()));
+                node.set(norm2(cell.half).lt(0.25).select(cell.parent.cast::<i64>(), 0));
             },
         );
         pull.get()
     }
 
-    /// Adds all sources of `sink` to `sum`, and returns the sum of the squared errors in units of `allowed`.
-    fn walk(&self, sink: Cell, sum: &Sum, allowed: Real) -> Real {
+    /// Adds all sources of `sink` to `sum` and counts them in `work`. Returns the sum of the squared errors in `unit`s.
+    fn walk(&self, sink: Cell, sum: &Sum, [allowed, unit]: [Real; 2], work: Variable<i64>) -> Real {
         let (stack, list) = (scratch::<i32>(STACK as usize), scratch::<i32>(LANES * (LANES + 1)));
         let (opened, taken, errors) = (scratch::<i32>(LANES), scratch::<i32>(LANES), scratch::<f32>(LANES));
-        let (height, error2) = (Variable::<i64>::new(1), Variable::zero());
-        when(lane().equals(0), || stack.set(0, Value::zero()));
+        let (height, error2) = (Variable::new(self.trees), Variable::zero());
+        for_step(lane()..self.trees, LANES, |k| stack.set(k, self.roots.get(k)));
         barrier();
         repeat_while(
             || height.get().gt(0),
@@ -129,10 +103,10 @@ impl ShortRange {
                 when((lane() + bottom).lt(height.get()), || {
                     node.set(stack.get(lane() + bottom));
                     let source = Cell::read(self.cells, node.get().cast());
-                    let verdict = self.judge(sink, source, allowed);
+                    let verdict = judge(&self.packing, &self.reaches, sink, source, allowed);
                     let choice = (verdict.is_accepted | source.is_leaf()).select(Value::<i32>::from(take), open);
                     fate.set(verdict.is_in_range.select(choice, 0));
-                    error.set(verdict.is_accepted.select(verdict.error / allowed, -1.0));
+                    error.set(verdict.is_accepted.select(verdict.error / unit, -1.0));
                 });
                 let [to_open, to_take] = [open, take].map(|wanted| ballot(fate.get().equals(wanted)));
                 compact(opened, 0.into(), node.get(), to_open);
@@ -169,6 +143,7 @@ impl ShortRange {
                 });
                 barrier();
                 sum.add(list, length.get(), reach2.get());
+                work.increase(length.get());
                 barrier();
             },
         );
@@ -191,14 +166,16 @@ pub fn short_range(degree: usize) -> Definition<ShortRange> {
 
         let guess = args.guess(leaf).max(norm2(in_own_units(args.order.get(first).cast())).sqrt());
         let (allowed, rounds_left) = (Variable::new(args.term_share * guess), Variable::<i64>::new(ROUNDS));
+        let (unit, work, is_unsettled) = (guess.max(1e-30), Variable::zero(), Variable::<f32>::zero());
         repeat_while(
             || rounds_left.get().gt(0),
             || {
                 sum.clear();
-                let error = allowed.get() * args.walk(sink, &sum, allowed.get()).sqrt();
+                let error = unit * args.walk(sink, &sum, [allowed.get(), unit], work).sqrt();
                 let field = sum.field();
                 let size = norm2::<f32>(from_fn(|k| field[k] + long_range[k])).sqrt();
                 let is_done = !any(is_target & error.gt(args.total_share * size));
+                is_unsettled.set(is_done.select(Value::zero(), 1.0));
                 rounds_left.set(is_done.select(Value::zero(), rounds_left.get() - 1));
                 allowed.set(rounds_left.get().gt(1).select(0.15 * allowed.get(), 0.0));
             },
@@ -213,7 +190,11 @@ pub fn short_range(degree: usize) -> Definition<ShortRange> {
             });
             args.forces.set(body, total.map(Variable::get));
         });
-        let work = sum.heap().gt(1e13).select(f64::INFINITY.into(), sum.softening_work());
-        sums(&[is_target.select(work, 0.0)], |_, total| args.softening_work.set(item(0), total));
+        let share = sum.heap().gt(1e13).select(f64::INFINITY.into(), sum.softening_work());
+        sums(&[is_target.select(share, 0.0)], |_, total| args.reports.set(3 * item(0), total));
+        once(|| {
+            args.reports.set(3 * item(0) + 1, work.get().cast());
+            args.reports.set(3 * item(0) + 2, is_unsettled.get());
+        });
     })
 }

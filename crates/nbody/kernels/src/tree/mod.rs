@@ -7,15 +7,18 @@
 //! |---|---|
 //! | `upward` | [`geometry`] and [`moments`], from the leaves to the root |
 //! | `opening` | [`estimate`] and [`weakest`] find the acceleration that errors are measured against |
+//! | `essential` | [`regions`] describes a rank's targets, and [`essential`](essential()) finds what they need of another's tree |
 //! | `walk` | [`walk`](walk()) sorts the sources of a batch of sinks into lists, and [`bequeath`] keeps what their children need |
 //! | `downward` | [`far_field`], [`inherit`], [`evaluate`] and [`near_field`] work the lists off |
 
 mod downward;
+mod essential;
 mod opening;
 mod upward;
 mod walk;
 
 pub use downward::{Evaluate, FarField, Inherit, NearField, evaluate, far_field, inherit, near_field};
+pub use essential::{Essential, Regions, essential, region_words, regions};
 use kernel::{Array, Index, Input, Mask, Value};
 pub use opening::{Estimate, Rule, Weakest, estimate, weakest};
 pub use upward::{Geometry, Moments, geometry, moments};
@@ -80,6 +83,7 @@ pub struct Cell<T> {
     radius: Value<T>,
     /// The radius at which the mass would have the same high moments.
     spread: Value<T>,
+    /// Its particles, or 0 if it is sealed.
     count: Value<T>,
 }
 
@@ -97,6 +101,11 @@ impl<T: Precision> Cell<T> {
         let mut words = [self.body.words(), vec![self.radius, self.spread, self.count]].concat();
         words.resize(Self::WORDS, Value::zero());
         words
+    }
+
+    /// Marks the record of a cell from another rank that has come without its children or its particles.
+    pub fn seal(record: &mut [T]) {
+        record[Particle::<T>::WORDS + 2] = T::nearest(0.0);
     }
 
     /// A particle, seen as a cell.

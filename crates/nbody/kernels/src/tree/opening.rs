@@ -23,8 +23,12 @@ arguments! {
 
     /// The arguments of [`estimate`].
     pub struct Estimate<T: Precision> {
-        /// The tree that attracts.
+        /// The trees that attract.
         sources: Tree<T>,
+        /// Their roots: this rank's, and those of what other ranks have sent.
+        roots: Input<i32>,
+        /// Their number.
+        trees: Value<i64>,
         /// Records of the targets' [`Cell`]s.
         cells: Input<T>,
         /// The targets' leaves, in the order of their particles.
@@ -88,26 +92,28 @@ pub fn estimate<T: Precision>() -> Definition<Estimate<T>> {
         let place = item(0) * LANES as i64 + lane();
         let leaf: Index = args.leaves.get(place.min(args.count - 1)).cast();
         let sink = Cell::read(args.cells, leaf);
-        let (acceleration, tide, node, is_first) =
-            (zeros(3), Variable::zero(), Variable::<i64>::zero(), Variable::<i32>::new(1));
-        repeat_while(
-            || is_first.get().equals(1) | node.get().gt(0),
-            || {
-                let (links, source) =
-                    (Links::read(args.sources.links, node.get()), Cell::read(args.sources.cells, node.get()));
-                let separation = sink.centre().to(source.centre());
-                let opens = any(norm2(separation).lt(source.radius.squared())) & !links.is_leaf();
-                let smoothing2 = sink.radius.squared()
-                    + 0.25 * source.spread.squared()
-                    + 0.25 * sink.body.reach2.max(source.body.reach2);
-                let inverse = (norm2(separation) + smoothing2).rsqrt();
-                let pull = opens.select(Value::zero(), source.body.mass) * inverse * inverse.squared();
-                add_to(&acceleration, separation.map(|x| pull * x));
-                tide.increase(pull);
-                node.set(opens.select(links.first_child, links.next));
-                is_first.set(0);
-            },
-        );
+        let (acceleration, tide) = (zeros(3), Variable::zero());
+        for_range(0.into()..args.trees, |tree| {
+            let (node, is_first) = (Variable::new(args.roots.get(tree).cast::<i64>()), Variable::<i32>::new(1));
+            repeat_while(
+                || is_first.get().equals(1) | node.get().gt(0),
+                || {
+                    let (links, source) =
+                        (Links::read(args.sources.links, node.get()), Cell::read(args.sources.cells, node.get()));
+                    let separation = sink.centre().to(source.centre());
+                    let opens = any(norm2(separation).lt(source.radius.squared())) & !links.is_leaf();
+                    let smoothing2 = sink.radius.squared()
+                        + 0.25 * source.spread.squared()
+                        + 0.25 * sink.body.reach2.max(source.body.reach2);
+                    let inverse = (norm2(separation) + smoothing2).rsqrt();
+                    let pull = opens.select(Value::zero(), source.body.mass) * inverse * inverse.squared();
+                    add_to(&acceleration, separation.map(|x| pull * x));
+                    tide.increase(pull);
+                    node.set(opens.select(links.first_child, links.next));
+                    is_first.set(0);
+                },
+            );
+        });
         // Across the leaf the acceleration changes by about the radius times the tide.
         let size = [0, 1, 2].map(|k| acceleration[k].get().cast::<f64>());
         let size = norm2(size).sqrt().cast::<T>();

@@ -195,8 +195,10 @@ pub fn walk<T: Precision>() -> Definition<Walk<T>> {
                     let separation = cell.centre().to(candidate.centre());
                     let is_far = rule.accepts(sink, candidate, norm2(separation).sqrt());
                     let list = |mask: Mask, yes: i64, no: Value<i32>| mask.select(yes.into(), no);
+                    // Its owner has found that a sealed cell serves at each particle, so that is the most to be done.
+                    let is_sealed = candidate.count.equals(0.0);
                     when(links.is_leaf(), || {
-                        verdict.set(list(candidate.is_leaf(), NEAR, STACK.into()));
+                        verdict.set(list(is_sealed, MIXED, list(candidate.is_leaf(), NEAR, STACK.into())));
                         when(!is_far & candidate.count.gt(FEW), || {
                             let point = Sink { radius: Value::zero(), ..sink };
                             when(rule.accepts(point, candidate, distance_to_particles(separation)), || {
@@ -205,7 +207,7 @@ pub fn walk<T: Precision>() -> Definition<Walk<T>> {
                         });
                     });
                     when(!links.is_leaf(), || {
-                        let is_sparse = candidate.is_leaf() & candidate.radius.gt(1.5 * cell.radius);
+                        let is_sparse = candidate.is_leaf() & !is_sealed & candidate.radius.gt(1.5 * cell.radius);
                         let is_larger = !candidate.is_leaf() & candidate.radius.gt(cell.radius);
                         verdict.set(list(is_sparse, MIXED, list(is_larger, STACK, NEAR.into())));
                     });

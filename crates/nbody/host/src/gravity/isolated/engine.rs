@@ -1,5 +1,7 @@
 //! The launches in one precision: arranging the particles, direct summation, and the spot check of the tree.
 
+use std::borrow::Cow;
+
 use device::{Buffer, Device, Host, Kernel, Writable};
 use job::Result;
 use nbody_cpu::CATALOGUE;
@@ -12,8 +14,9 @@ use super::multipole::Multipoles;
 use super::plan::Plan;
 use crate::buffers::Marks;
 use crate::gravity::forces::Delivery;
-use crate::gravity::{Bodies, Force, Forces, Method, Request, Targets, relative_errors, sample};
+use crate::gravity::{Bodies, Cost, Force, Forces, Method, Request, Targets, relative_errors, sample_part};
 use crate::kd_tree::{Points, Topology};
+use crate::ranks::Together;
 
 /// Active targets have a tree of their own. To bound its memory they are taken in batches of this share of the
 /// sources, but of no fewer than the second number.
@@ -26,13 +29,24 @@ const MOST_TIGHTENINGS: usize = 3;
 pub(super) struct Set<T> {
     pub count: usize,
     pub particles: Buffer<T>,
-    order: Buffer<i32>,
+    /// The body that each is, or −1 for one of another rank.
+    pub order: Buffer<i32>,
     pub topology: Topology,
 }
 
 impl<T: Precision> Set<T> {
     fn new(device: &Device) -> Result<Self> {
         Ok(Self { count: 0, particles: device.zeros(0)?, order: device.zeros(0)?, topology: Topology::default() })
+    }
+
+    /// Particles that have been arranged already.
+    fn of(device: &Device, particles: &[T], order: &[i32]) -> Result<Self> {
+        let (count, topology) = (order.len(), Topology::default());
+        Ok(Self { count, particles: device.upload(particles)?, order: device.upload(order)?, topology })
+    }
+
+    fn words(&self) -> Result<Cow<'_, [T]>> {
+        Ok(self.particles.read_range(0..self.count * Particle::<T>::WORDS)?)
     }
 
     fn arranged(&self) -> Arranged<T, Host<'_>> {
@@ -51,8 +65,10 @@ impl<T: Precision> Set<T> {
         let count = subset.map_or(bodies.len(), <[u32]>::len);
         let index = |n: usize| subset.map_or(n as u32, |subset| subset[n]);
         self.count = count;
-        device.reserve(&mut self.order, count)?;
-        device.reserve(&mut self.particles, count * Particle::<T>::WORDS)?;
+        // Other ranks' particles will follow. Memory that is never touched costs a CPU nothing.
+        let room = if bodies.cluster.size() > 1 && subset.is_none() { count + count / 2 } else { count };
+        device.reserve(&mut self.order, room)?;
+        device.reserve(&mut self.particles, room * Particle::<T>::WORDS)?;
         if plan.options.method == Method::Direct {
             return Ok(self.order.fill(count, |order| (0..count).for_each(|n| order[n] = index(n) as i32))?);
         }
@@ -86,6 +102,7 @@ impl<T: Precision> Set<T> {
 }
 
 /// The sources and targets of one evaluation, and where its results go.
+#[derive(Clone, Copy)]
 pub(super) struct Evaluation<'a, T> {
     pub sources: &'a Set<T>,
     /// The same set as the sources, or another.
@@ -120,36 +137,38 @@ impl<T: Precision> Evaluation<'_, T> {
         T::nearest((self.request.sources.largest_softening * self.plan.options.reach() / self.frame.length).powi(2))
     }
 
+    /// Sums over this rank's sources, and then over each other rank's in turn.
     fn sum_directly(&self, device: &Device, kernel: &Kernel<Direct<T>>) -> Result<()> {
-        let (count, reach2) = (self.sources.count, self.reach2());
-        let tile = if device.is_cpu() { SOURCE_TILE } else { count };
-        for first in (0..count).step_by(tile) {
-            let range = [first as i64, count.min(first + tile) as i64];
-            device.launch(kernel, self.targets.count, Direct { pairs: self.pairs(first > 0), range, reach2 })?;
-        }
-        Ok(())
+        let (cluster, reach2, mut has_begun) = (&self.request.sources.cluster, self.reach2(), false);
+        let mut add = |sources: &Set<T>| -> Result<()> {
+            let tile = if device.is_cpu() { SOURCE_TILE } else { sources.count.max(1) };
+            for first in (0..sources.count).step_by(tile) {
+                let (range, evaluation) =
+                    ([first as i64, sources.count.min(first + tile) as i64], Evaluation { sources, ..*self });
+                let pairs = evaluation.pairs(std::mem::replace(&mut has_begun, true));
+                device.launch(kernel, self.targets.count, Direct { pairs, range, reach2 })?;
+            }
+            Ok(())
+        };
+        add(self.sources)?;
+        (1..cluster.size()).try_for_each(|steps| {
+            let particles = cluster.pass_on(steps, &self.sources.words()?);
+            add(&Set::of(device, &particles, &vec![-1; particles.len() / Particle::<T>::WORDS])?)
+        })
     }
 
-    /// The second largest relative error among targets spread through the tree. The largest may lie where the force is
-    /// near zero.
-    fn spot_error(&self, device: &Device, kernel: &Kernel<SpotCheck<T>>) -> Result<f64> {
-        let (chosen, tiles) = (sample(self.targets.count, SPOTS), self.sources.count.div_ceil(SOURCE_TILE));
-        let (chosen, mut results) = (&device.upload(bytemuck::cast_slice(&chosen))?, device.zeros(tiles * SPOTS * 8)?);
-        let (count, reach2) = (self.sources.count as i64, self.reach2());
-        device.launch(
-            kernel,
-            [chosen.len(), tiles],
-            SpotCheck { pairs: self.pairs(false), chosen, count, reach2, results: results.writable() },
-        )?;
-        let results = results.read()?;
-        let results: &[[[Force; 2]; SPOTS]] = bytemuck::cast_slice(&results);
-        let compared = |spot: usize| {
-            let acceleration = [0, 1, 2].map(|k| results.iter().map(|tile| tile[spot][0].acceleration[k]).sum());
-            (results[0][spot][1], Force { acceleration, potential: 0.0 })
-        };
-        let mut errors = relative_errors((0..chosen.len()).map(compared));
-        errors.sort_by(f64::total_cmp);
-        Ok(errors[errors.len().saturating_sub(2)])
+    /// The exact forces on the targets, of which each rank has only a few.
+    fn spot_check(&self, device: &Device, kernel: &Kernel<SpotCheck<T>>) -> Result<Vec<Force>> {
+        let cluster = &self.request.sources.cluster;
+        let ((own, total), tiles) = (cluster.in_a_row(self.targets.count), self.sources.count.div_ceil(SOURCE_TILE));
+        let mut order = vec![-1; total];
+        order[own.clone()].copy_from_slice(&self.targets.order.read()?);
+        let targets = &Set::of(device, &cluster.gather_lists(&self.targets.words()?).concat(), &order)?;
+        let (evaluation, mut results) = (Evaluation { targets, ..*self }, device.zeros(tiles * SPOTS * 4)?);
+        let (pairs, count, reach2) = (evaluation.pairs(false), self.sources.count as i64, self.reach2());
+        device.launch(kernel, [total, tiles], SpotCheck { pairs, count, reach2, results: results.writable() })?;
+        let sums = cluster.sum(results.sum_records::<{ 4 * SPOTS }>()?);
+        Ok(bytemuck::cast_slice(&sums)[own].into())
     }
 }
 
@@ -188,88 +207,124 @@ impl<T: Precision> Engine<T> {
         Ok(slot.insert(engine))
     }
 
-    /// Computes the forces, and returns whether this precision sufficed.
-    pub fn compute(&mut self, request: Request, forces: &mut Forces) -> Result<bool> {
-        let frame = Frame::new(request, self.plan.options.reach())?;
+    /// Computes the forces, and returns whether this precision sufficed on all ranks.
+    pub fn compute(&mut self, request: Request, forces: &mut Forces, costs: &mut Vec<Cost>) -> Result<bool> {
+        let (cluster, frame) = (&request.sources.cluster, Frame::new(request, self.plan.options.reach())?);
         // Leave room below the smallest mass for the powers of radii that multiply it.
         if T::SPLIT && request.sources.lightest < 1e-18 * frame.mass {
             return Ok(false);
+        }
+        let targets = cluster.total(request.target_count());
+        if targets == 0 {
+            return Ok(true);
         }
         if self.error_share.is_none() {
             self.sources.sort(&self.device, &self.plan, request.sources, None, &frame)?;
         }
         self.sources.arrange(&self.device, &self.arrange, &self.plan, request.sources, &frame)?;
+        let counts_work = cluster.size() > 1 && matches!(request.targets, Targets::All);
         if let Some(multipoles) = &mut self.multipoles {
-            if T::SPLIT && self.sources.topology.finest < 1e2 * T::SMALLEST_RADIUS {
+            if T::SPLIT && cluster.any(self.sources.topology.finest < 1e2 * T::SMALLEST_RADIUS) {
                 return Ok(false);
             }
             multipoles.ascend(&self.sources)?;
+            multipoles.work = vec![0.0; if counts_work { self.sources.topology.links.len() } else { 0 }];
         }
 
-        let mut evaluate_batch = |engine: &mut Self, subset: Option<&[u32]>| {
-            let Self { device, arrange, plan, targets, .. } = engine;
-            targets.sort(device, plan, request.target_bodies(), subset, &frame)?;
-            targets.arrange(device, arrange, plan, request.target_bodies(), &frame)?;
-            engine.evaluate(request, frame, forces)
-        };
-        let size = (self.sources.count / BATCH.0).max(BATCH.1);
-        match request.targets {
-            Targets::All => self.evaluate(request, frame, forces),
-            Targets::Active([]) => Ok(true),
-            Targets::Points(points) if points.is_empty() => Ok(true),
-            Targets::Points(_) => evaluate_batch(self, None),
-            Targets::Active(indices) if indices.len() <= size => evaluate_batch(self, Some(indices)),
-            Targets::Active(indices) => {
-                // In the order of the sources' tree, each batch is compact.
-                let (marks, count) = (Marks::new(self.sources.count, indices), self.sources.count);
-                let (mut batch, mut place) = (vec![], 0);
-                while place < count {
-                    let order = self.sources.order.read_range(place..count.min(place + BATCH.1 / 8))?;
-                    batch.extend(order.iter().filter(|&&i| marks.has(i)).map(|&i| i as u32));
-                    place += order.len();
-                    if batch.len() >= size || (place == count && !batch.is_empty()) {
-                        if !evaluate_batch(self, Some(&batch))? {
-                            return Ok(false);
-                        }
-                        batch.clear();
-                    }
-                }
-                Ok(true)
-            }
-        }
-    }
-
-    /// Computes the forces on the targets that have been arranged, and returns whether this precision sufficed.
-    fn evaluate(&mut self, request: Request, frame: Frame, forces: &mut Forces) -> Result<bool> {
-        let Self { device, plan, direct, spot_check, multipoles, sources, .. } = self;
-        let targets = if let Targets::All = request.targets { &*sources } else { &self.targets };
         let (tolerance, mut error_share) =
-            (plan.options.tolerance.get(), self.error_share.unwrap_or(plan.error_share()));
+            (self.plan.options.tolerance.get(), self.error_share.unwrap_or(self.plan.error_share()));
+        // The opening rule is fitted to random sets. On a lattice errors add up, and forces cancel.
+        let is_unproven = self.multipoles.is_some() && self.error_share.is_none() && error_share.is_finite();
         for tightenings in 0.. {
-            let mut doubts = device.zeros(2)?;
-            let (forces, writable) = (forces.delivery(), doubts.writable());
-            let evaluation = Evaluation { sources, targets, request, plan, frame, forces, doubts: writable };
-            match multipoles {
-                Some(multipoles) => multipoles.descend(&evaluation, error_share)?,
-                None => evaluation.sum_directly(device, direct)?,
-            }
-            // The opening rule is fitted to random sets. On a lattice errors add up, and forces cancel.
-            let is_unproven = multipoles.is_some() && self.error_share.is_none() && error_share.is_finite();
-            let is_checked = is_unproven && tightenings < MOST_TIGHTENINGS;
-            let error = if is_checked { evaluation.spot_error(device, spot_check)? } else { 0.0 };
-            // The tolerance leaves one target in a hundred free, and some always lie where the force is near zero.
+            let mut doubts = self.device.zeros(2)?;
+            self.evaluate(request, frame, error_share, (forces.delivery(), doubts.writable()))?;
             let doubts = doubts.read()?;
-            if doubts[0] > 0 || (T::SPLIT && doubts[1] as usize > targets.count / 200) {
+            let [unresolved, noisy] = cluster.sum([doubts[0], doubts[1]].map(f64::from));
+            // The tolerance leaves one target in a hundred free, and some always lie where the force is near zero.
+            if unresolved > 0.0 || (T::SPLIT && noisy as usize > targets / 200) {
                 return Ok(false);
             }
+            let is_checked = is_unproven && tightenings < MOST_TIGHTENINGS;
+            let error = if is_checked { self.spot_error(request, frame, forces)? } else { 0.0 };
             // That error is about the 97th percentile, so it has to stay short of the tolerance: far short for a set
             // that has failed once, whose errors have a long tail.
             if error <= tolerance * if tightenings == 0 { 0.75 } else { 0.05 } {
                 break;
             }
-            error_share *= (0.02 * tolerance / error).powf(1.0 / plan.exponent());
+            error_share *= (0.02 * tolerance / error).powf(1.0 / self.plan.exponent());
         }
         self.error_share = Some(error_share);
+        if let Some(Multipoles { work, .. }) = self.multipoles.as_ref().filter(|_| counts_work) {
+            let leaves = self.sources.topology.leaves().into_iter().map(|leaf| (leaf, work[leaf as usize]));
+            *costs = Cost::of_leaves(&self.sources.topology, &self.sources.order.read()?, leaves);
+        }
         Ok(true)
+    }
+
+    /// Computes the forces on all targets with one opening rule.
+    fn evaluate(
+        &mut self,
+        request: Request,
+        frame: Frame,
+        error_share: f64,
+        (forces, doubts): (Delivery, Writable<i32>),
+    ) -> Result<()> {
+        let Self { device, plan, arrange, direct, multipoles, sources, targets, .. } = self;
+        multipoles.iter_mut().try_for_each(|multipoles| multipoles.import(device, sources, request, error_share))?;
+        let size = if multipoles.is_some() { (sources.count / BATCH.0).max(BATCH.1) } else { usize::MAX };
+        let sources = &*sources;
+        let mut deliver = |targets: &Set<T>| {
+            let evaluation = Evaluation { sources, targets, request, plan, frame, forces, doubts };
+            match multipoles {
+                Some(multipoles) => multipoles.descend(&evaluation, error_share),
+                None => evaluation.sum_directly(device, direct),
+            }
+        };
+        if let Targets::All = request.targets {
+            return deliver(sources);
+        }
+        let mut deliver_batch = |subset: Option<&[u32]>| {
+            targets.sort(device, plan, request.target_bodies(), subset, &frame)?;
+            targets.arrange(device, arrange, plan, request.target_bodies(), &frame)?;
+            deliver(targets)
+        };
+        let Targets::Active(indices) = request.targets else { return deliver_batch(None) };
+        if indices.len() <= size {
+            return deliver_batch(Some(indices));
+        }
+        // In the order of the sources' tree, each batch is compact.
+        let (marks, mut batch, mut place) = (Marks::new(sources.count, indices), vec![], 0);
+        while place < sources.count {
+            let order = sources.order.read_range(place..sources.count.min(place + BATCH.1 / 8))?;
+            batch.extend(order.iter().filter(|&&i| marks.has(i)).map(|&i| i as u32));
+            place += order.len();
+            if batch.len() >= size || place == sources.count {
+                deliver_batch(Some(&batch))?;
+                batch.clear();
+            }
+        }
+        Ok(())
+    }
+
+    /// The second largest relative error among targets spread through the system. The largest may lie where the force
+    /// is near zero.
+    fn spot_error(&self, request: Request, frame: Frame, forces: &mut Forces) -> Result<f64> {
+        let (Self { device, plan, sources, .. }, cluster) = (self, &request.sources.cluster);
+        let body = |n: u32| match request.targets {
+            Targets::All => Ok(sources.order.read_range(n as usize..n as usize + 1)?[0]),
+            Targets::Active(indices) => Ok(indices[n as usize] as i32),
+            Targets::Points(_) => Ok(n as i32),
+        };
+        let chosen =
+            sample_part(cluster, request.target_count(), SPOTS).into_iter().map(body).collect::<Result<Vec<_>>>()?;
+        let mut targets = Set::of(device, &vec![T::nearest(0.0); chosen.len() * Particle::<T>::WORDS], &chosen)?;
+        targets.arrange(device, &self.arrange, plan, request.target_bodies(), &frame)?;
+        let (found, mut doubts) = (forces.pick(chosen.iter().map(|&i| i as usize))?, device.zeros(2)?);
+        let (targets, forces, doubts) = (&targets, forces.delivery(), doubts.writable());
+        let exact = Evaluation { sources, targets, request, plan, frame, forces, doubts }
+            .spot_check(device, &self.spot_check)?;
+        let mut errors = cluster.gather_lists(&relative_errors(found.into_iter().zip(exact))).concat();
+        errors.sort_by(f64::total_cmp);
+        Ok(errors[errors.len().saturating_sub(2)])
     }
 }

@@ -28,7 +28,7 @@ impl Frame {
         let all = if request.targets_are_sources() { own } else { own.join(targets.span()?) };
         let softening = sources.largest_softening.max(targets.largest_softening);
         Ok(Self {
-            centre: own.sum.map(|sum| sum / sources.len() as f64),
+            centre: own.sum.map(|sum| sum / sources.total as f64),
             length: power_of_two_above(all.extent().max(reach * softening)),
             mass: power_of_two_above(sources.total_mass),
         })

@@ -12,10 +12,11 @@ use nbody_cpu::CATALOGUE;
 use nbody_kernels::Precision;
 use nbody_kernels::tree::{
     self, Bequeath, Cell, Estimate, Evaluate, FarField, Geometry, Inherit, LEAF, LISTS, Legacy, Links, Lists, Moments,
-    Multipole, NEAR, NearField, Rule, Tree, Walk, Weakest, local_words,
+    Multipole, NEAR, NearField, Tree, Walk, Weakest, local_words,
 };
 
 use super::engine::{Evaluation, Set};
+use super::essential::Pruning;
 use super::plan::Plan;
 
 /// The first room in a list. It is no multiple of a large power of two, so that lists spread over a cache's sets.
@@ -25,6 +26,9 @@ const FIRST_CAPACITY: usize = 1040;
 /// them, and for a GPU, which wants enough groups to fill it.
 const CPU_BATCH: (usize, usize) = (256, 1 << 19);
 const GPU_BATCH: (usize, usize) = (1 << 14, 1 << 26);
+
+/// The nanoseconds that each entry in the first three lists of a leaf costs a core, on a Plummer sphere at order 5.
+const ENTRY_COSTS: [f32; 3] = [14.0, 32.0, 230.0];
 
 struct Kernels<T: Precision> {
     geometry: Kernel<Geometry<T>>,
@@ -40,9 +44,9 @@ struct Kernels<T: Precision> {
 }
 
 /// The nodes of a tree on the device.
-struct Nodes<T> {
-    links: Buffer<i32>,
-    cells: Buffer<T>,
+pub(super) struct Nodes<T> {
+    pub links: Buffer<i32>,
+    pub cells: Buffer<T>,
 }
 
 impl<T: Precision> Nodes<T> {
@@ -64,7 +68,7 @@ impl<T: Precision> Nodes<T> {
         Ok(())
     }
 
-    fn tree<'a>(&'a self, set: &'a Set<T>) -> Tree<T, Host<'a>> {
+    pub fn tree<'a>(&'a self, set: &'a Set<T>) -> Tree<T, Host<'a>> {
         Tree { links: &self.links, cells: &self.cells, particles: &set.particles }
     }
 }
@@ -88,9 +92,8 @@ struct Level<T> {
 }
 
 impl<T: Precision> Level<T> {
-    /// At first it is what the root inherits: the sources' root, still to be settled.
     fn new(device: &Device) -> Result<Self> {
-        let (starts, entries, locals) = (device.upload(&[0, 1])?, device.zeros(1)?, device.zeros(0)?);
+        let (starts, entries, locals) = (device.zeros(0)?, device.zeros(0)?, device.zeros(0)?);
         Ok(Self { first: 0, capacity: FIRST_CAPACITY, starts, entries, locals })
     }
 }
@@ -108,12 +111,18 @@ impl Batch {
 
 pub(super) struct Multipoles<T: Precision> {
     device: Device,
-    plan: Plan,
+    pub plan: Plan,
     kernels: Kernels<T>,
-    sources: Nodes<T>,
+    pub pruning: Pruning<T>,
+    /// This rank's nodes, and then those that others have sent.
+    pub sources: Nodes<T>,
+    /// The roots of their trees.
+    pub roots: Vec<i32>,
     targets: Nodes<T>,
-    multipoles: Buffer<T>,
-    accelerations: Buffer<T>,
+    pub multipoles: Buffer<T>,
+    pub accelerations: Buffer<T>,
+    /// The work of each target leaf, by node. It is counted only if there is room for it here.
+    pub work: Vec<f32>,
     fields: Buffer<T>,
     batch: Batch,
     /// The first is above the root.
@@ -138,7 +147,10 @@ impl<T: Precision> Multipoles<T> {
             device: device.clone(),
             plan: *plan,
             kernels,
+            pruning: Pruning::new(),
             sources: Nodes::new(device)?,
+            roots: vec![0],
+            work: vec![],
             targets: Nodes::new(device)?,
             multipoles: device.zeros(0)?,
             accelerations: device.zeros(0)?,
@@ -160,27 +172,34 @@ impl<T: Precision> Multipoles<T> {
         Ok(())
     }
 
-    /// Computes the forces, allowing each term this share of the acceleration as its error.
-    pub fn descend(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
-        let Self { device, plan, kernels, multipoles, accelerations, fields, batch, levels, .. } = self;
-        let Evaluation { sources, targets, .. } = *evaluation;
-        let target_nodes = if std::ptr::eq(sources, targets) {
-            &self.sources
-        } else {
-            self.targets.measure(device, &kernels.geometry, targets)?;
-            &self.targets
-        };
-
+    /// Estimates the least acceleration in some nodes of the targets' tree, which has been measured.
+    pub fn estimate(&mut self, sources: &Set<T>, targets: &Set<T>, nodes: &Buffer<i32>) -> Result<()> {
+        let Self { device, accelerations, .. } = self;
         device.reserve(accelerations, targets.topology.links.len())?;
-        let leaves = device.upload(&targets.topology.leaves())?;
-        let estimate = Estimate {
+        let arguments = Estimate {
             sources: self.sources.tree(sources),
-            cells: &target_nodes.cells,
-            leaves: &leaves,
-            count: leaves.len() as i64,
+            roots: &device.upload(&self.roots)?,
+            trees: self.roots.len() as i64,
+            cells: if std::ptr::eq(sources, targets) { &self.sources.cells } else { &self.targets.cells },
+            leaves: nodes,
+            count: nodes.len() as i64,
             accelerations: accelerations.writable(),
         };
-        device.launch(&kernels.estimate, leaves.len().div_ceil(LANES), estimate)?;
+        Ok(device.launch(&self.kernels.estimate, nodes.len().div_ceil(LANES), arguments)?)
+    }
+
+    /// Computes the forces, allowing each term this share of the acceleration as its error.
+    pub fn descend(&mut self, evaluation: &Evaluation<T>, error_share: f64) -> Result<()> {
+        let Evaluation { sources, targets, .. } = *evaluation;
+        if targets.count == 0 {
+            return Ok(());
+        }
+        if !std::ptr::eq(sources, targets) {
+            self.targets.measure(&self.device, &self.kernels.geometry, targets)?;
+        }
+        self.estimate(sources, targets, &self.device.upload(&targets.topology.leaves())?)?;
+        let Self { device, plan, kernels, multipoles, accelerations, fields, batch, levels, work, .. } = self;
+        let target_nodes = if std::ptr::eq(sources, targets) { &self.sources } else { &self.targets };
         for level in targets.topology.levels.iter().rev() {
             let (first, links) = (level.start as i64, &target_nodes.links);
             device.launch(
@@ -193,6 +212,9 @@ impl<T: Precision> Multipoles<T> {
         while levels.len() <= targets.topology.levels.len() {
             levels.push(Level::new(device)?);
         }
+        // The root inherits the roots of the sources, which are still to be settled.
+        (levels[0].starts, levels[0].entries) =
+            (device.upload(&[0, self.roots.len() as i32])?, device.upload(&self.roots)?);
         let source_nodes = &self.sources;
         let mut descent = Descent {
             device,
@@ -205,6 +227,7 @@ impl<T: Precision> Multipoles<T> {
             multipoles,
             accelerations,
             fields,
+            work,
         };
         descent.descend(0..1, batch, levels)
     }
@@ -222,6 +245,7 @@ struct Descent<'a, T: Precision> {
     multipoles: &'a Buffer<T>,
     accelerations: &'a Buffer<T>,
     fields: &'a mut Buffer<T>,
+    work: &'a mut [f32],
 }
 
 impl<'a, T: Precision> Descent<'a, T> {
@@ -244,6 +268,11 @@ impl<'a, T: Precision> Descent<'a, T> {
             if !self.walk(count, parents, batch)? {
                 level.capacity = 2 * level.capacity - LANES / 2;
                 continue;
+            }
+            if let Some(work) = self.work.get_mut(sinks.start..sinks.start + count) {
+                for (work, lengths) in work.iter_mut().zip(batch.lengths.read_range(0..LISTS * count)?.chunks(LISTS)) {
+                    *work = lengths.iter().zip(ENTRY_COSTS).map(|(&length, cost)| length as f32 * cost).sum();
+                }
             }
             self.evaluate(count, parents, batch, &mut level.locals)?;
             let links = &self.evaluation.targets.topology.links[sinks.start..][..count];
@@ -280,11 +309,7 @@ impl<'a, T: Precision> Descent<'a, T> {
             sources: self.sources(),
             targets: self.targets(),
             accelerations: self.accelerations,
-            rule: Rule {
-                order: plan.order as i32,
-                error_share: T::nearest(self.error_share),
-                angle: T::nearest(plan.angle()),
-            },
+            rule: plan.rule(self.error_share),
             parents: Legacy { first: parents.first as i64, starts: &parents.starts, entries: &parents.entries },
             first: batch.first as i64,
             capacity: batch.capacity as i64,

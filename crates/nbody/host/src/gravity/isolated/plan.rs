@@ -1,7 +1,9 @@
 //! From a tolerance to a precision, an order and an opening rule.
 
+use device::Host;
 use job::number::Positive;
 use nbody_kernels::Precision;
+use nbody_kernels::tree::Rule;
 
 use crate::gravity::Options;
 
@@ -35,9 +37,10 @@ impl Plan {
         Self { options: *options, order: f64::ORDERS.iter().copied().find(|&order| order >= wanted).unwrap_or(highest) }
     }
 
-    /// The largest (r_sink + r_source)/distance.
-    pub fn angle(&self) -> f64 {
-        self.options.opening_angle.map_or(1.0, Positive::get)
+    /// The opening rule that allows each term this share of the acceleration as its error.
+    pub fn rule<'a, T: Precision>(&self, error_share: f64) -> Rule<T, Host<'a>> {
+        let angle = T::nearest(self.options.opening_angle.map_or(1.0, Positive::get));
+        Rule { order: self.order as i32, error_share: T::nearest(error_share), angle }
     }
 
     /// The power of the share with which the error grows. It is below 1, since a smaller share means more terms.

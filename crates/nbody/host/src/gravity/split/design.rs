@@ -146,7 +146,7 @@ impl Needs<'_> {
 
     /// Nanoseconds on one core, as measured on a box at z = 0.
     pub fn cost(&self, design: Design) -> f64 {
-        let count = self.bodies.len() as f64;
+        let count = self.bodies.total as f64;
         let (leaf, range) = ((LEAF as f64).cbrt(), design.range / design.occupied(self.options) * count.cbrt());
         let sources = leaf.powi(3) + 6.0 * leaf * leaf * range + 3.0 * PI * leaf * range * range + 4.2 * range.powi(3);
         let pair = (0.2 + 0.02 * design.degree as f64) * if self.options.method == Method::P3m { 3.0 } else { 1.5 };
@@ -161,7 +161,7 @@ impl Needs<'_> {
 
     /// The fastest design that keeps to the tolerance.
     pub fn choose(&self) -> Result<Design> {
-        let (options, per_side) = (self.options, (self.bodies.len() as f64).cbrt());
+        let (options, per_side) = (self.options, (self.bodies.total as f64).cbrt());
         let padding = if options.box_size.is_some() { 0.0 } else { 32.0 };
         let most = (2.0 * per_side + padding + 0.5).max(32.0) as usize;
         let sizes: Vec<usize> = match options.mesh {

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use cluster::Cluster;
 use device::{Buffer, Device, Kernel};
 use job::Result;
 use nbody_cpu::CATALOGUE;
@@ -16,8 +17,8 @@ use crate::mesh::{Cube, Mesh, window};
 enum Green {
     /// By the square of the wavenumber.
     Periodic(Vec<f32>),
-    /// By the three wavenumbers, with z running fastest.
-    Isolated(Vec<f32>),
+    /// For each of this rank's rows along y, by the other two wavenumbers, with z running fastest.
+    Isolated(Vec<Vec<f32>>),
 }
 
 pub(super) struct LongRange {
@@ -47,26 +48,32 @@ impl Green {
     /// feel no other.
     fn isolated(design: Design, cloud: &Cloud, mesh: &mut Mesh) -> Result<Self> {
         let (depth, mut green) = (cloud.depth(), vec![]);
+        // The distance has a kink half way across the box, from which splines would ring far into it. It is rounded
+        // off within the margin that no pair reaches.
+        let (half, width) = ((design.cells / 2) as f64, 0.8 * (design.order as f64).sqrt());
+        let along = |n: usize| {
+            let to_kink = (half - n as f64).abs();
+            half - to_kink - width * (-2.0 * to_kink / width).exp().ln_1p()
+        };
+        let squares: Vec<f64> = (0..design.cells).map(|n| along(n).powi(2)).collect();
         mesh.transform(|fourier, values| {
-            let (cells, modes) = (fourier.cells, fourier.modes());
             values.fill(0.0);
             fourier.planes(values).for_each(|(z, plane)| {
-                for (y, x) in (0..cells).flat_map(|y| (0..cells).map(move |x| (y, x))) {
-                    let r = ([x, y, z].iter().map(|&n| fourier.wavenumber(n).pow(2)).sum::<i64>() as f64).sqrt();
-                    plane[y * fourier.row + x] = (depth(r / design.range) / design.range) as f32;
+                for (row, y2) in plane.chunks_mut(fourier.row).zip(&squares) {
+                    for (node, x2) in row.iter_mut().zip(&squares) {
+                        *node = (depth((x2 + y2 + squares[z]).sqrt() / design.range) / design.range) as f32;
+                    }
                 }
             });
-            fourier.forward(values);
-            let mode = |n: usize| fourier.modes_at(values, n / modes % modes, n % modes)[n / modes / modes].re;
-            green = (0..modes.pow(3)).map(|n| mode(n) / (cells as f32).powi(5)).collect();
+            green = fourier.even_modes(values, (fourier.cells as f32).powi(-5));
         })?;
         Ok(Self::Isolated(green))
     }
 }
 
 impl LongRange {
-    pub fn new(device: &Device, options: &Options, design: Design) -> Result<Self> {
-        let (cloud, mut mesh) = (design.cloud(), Mesh::new(device, design.cells, design.order)?);
+    pub fn new(device: &Device, cluster: &Cluster, options: &Options, design: Design) -> Result<Self> {
+        let (cloud, mut mesh) = (design.cloud(), Mesh::new(device, cluster, design.cells, design.order)?);
         let green = match options.box_size {
             Some(_) => Green::periodic(design, &cloud),
             None => Green::isolated(design, &cloud, &mut mesh)?,
@@ -92,12 +99,14 @@ impl LongRange {
         self.sources = (self.options.g.get() * bodies.total_mass, bodies.mass_squares / bodies.total_mass.powi(2));
         let Self { mesh, green, sharpening, .. } = self;
         mesh.deposit(bodies, cube, order, room)?;
-        let factors = |x: usize, y: usize, along_z: &mut [f32]| {
+        let (cells, first_row) = (mesh.fourier.cells, mesh.fourier.own.start);
+        let factors = |x: usize, row: usize, along_z: &mut [f32]| {
+            let y = row.min(cells - row);
             let (across, modes) = (sharpening[x] * sharpening[y], along_z.len());
             for (z, (factor, sharpening)) in along_z.iter_mut().zip(&*sharpening).enumerate() {
                 let green = match &*green {
                     Green::Periodic(table) => table[x * x + y * y + z * z],
-                    Green::Isolated(table) => table[(x * modes + y) * modes + z],
+                    Green::Isolated(table) => table[row - first_row][x * modes + z],
                 };
                 *factor = green * sharpening * across;
             }
@@ -122,17 +131,29 @@ impl LongRange {
             _ if options.box_size.is_some() => self.cloud.short_range_integral() * range * range,
             _ => 0.0,
         };
-        let arguments = Interpolate {
-            bodies: bodies.arguments(),
-            cube: cube.arguments(),
-            layout: self.mesh.layout(),
-            order,
-            mesh: &self.mesh.values,
-            acceleration_unit: unit * cells / cube.side,
-            potential_unit: unit,
-            potential_offset: unit * offset,
-            forces: forces.delivery().arguments(),
+        let read_off = |bodies: &Bodies, order: &Buffer<i32>, forces: &mut Forces| {
+            let arguments = Interpolate {
+                bodies: bodies.arguments(),
+                cube: cube.arguments(),
+                layout: self.mesh.layout(),
+                order,
+                mesh: &self.mesh.values,
+                acceleration_unit: unit * cells / cube.side,
+                potential_unit: unit,
+                potential_offset: unit * offset,
+                forces: forces.delivery().arguments(),
+            };
+            device.launch(&self.interpolate, bodies.len(), arguments)
         };
-        Ok(device.launch(&self.interpolate, bodies.len(), arguments)?)
+        read_off(bodies, order, forces)?;
+        let tour = self.mesh.tour(bodies, cube)?;
+        for round in 0..tour.rounds {
+            let guests = tour.guests(device, round)?;
+            let (count, mut theirs) = (guests.bodies.len(), Forces::zeros(device, guests.bodies.len(), false)?);
+            read_off(&guests.bodies, &device.upload(&Vec::from_iter(0..count as i32))?, &mut theirs)?;
+            let (travellers, own) = tour.reply(round, &guests, theirs.read()?);
+            forces.put(device, travellers.iter().map(|&i| i as usize), &own)?;
+        }
+        Ok(())
     }
 }

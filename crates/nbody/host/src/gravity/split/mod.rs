@@ -6,11 +6,13 @@
 //! | `design` | from a tolerance to a mesh and a split |
 //! | `long_range` | Poisson's equation on the mesh |
 //! | `short_range` | the launches of the tree |
+//! | `essential` | what it needs of other ranks' trees |
 //!
 //! An isolated system is put in a box more than twice its size, whose Green's function has no images.
 
 mod cloud;
 mod design;
+mod essential;
 mod long_range;
 mod short_range;
 
@@ -22,7 +24,7 @@ use job::Result;
 use long_range::LongRange;
 use short_range::{ShortRange, Task};
 
-use super::{Bodies, Force, Forces, Method, Options, Request, Targets, percentile, relative_errors, sample};
+use super::{Bodies, Cost, Force, Forces, Method, Options, Request, Targets, percentile, relative_errors, sample_part};
 use crate::mesh::Cube;
 
 /// The particles at which the error of the mesh is measured.
@@ -72,6 +74,11 @@ impl Split {
         Ok(())
     }
 
+    pub(super) fn forget_particles(&mut self) -> Result<()> {
+        (self.forces, self.short_range) = (Forces::zeros(&self.device, 0, false)?, ShortRange::new(&self.device)?);
+        Ok(())
+    }
+
     /// The lowest corner and the side of a cube around the particles.
     fn extent(&self, bodies: &Bodies) -> Result<Cube> {
         if let Some(side) = self.options.box_size {
@@ -102,7 +109,7 @@ impl Split {
         let Self { device, options, short_range, .. } = self;
         let long_range = match self.long_range.take().filter(|long_range| long_range.design == design) {
             Some(long_range) => self.long_range.insert(long_range),
-            None => self.long_range.insert(LongRange::new(device, options, design)?),
+            None => self.long_range.insert(LongRange::new(device, &bodies.cluster, options, design)?),
         };
         let cube = Cube { corner: corner.map(|x| x - shift * side / design.cells as f64), side };
         short_range.reserve(device, bodies.len())?;
@@ -122,8 +129,8 @@ impl Split {
 
     /// The same, and returns the error of the mesh over what it may be. Moving a mesh by half a cell along each axis
     /// turns the sign of its largest errors, so they are half the difference that the move makes.
-    fn measure(&mut self, bodies: &Bodies, room: &mut Forces) -> Result<f64> {
-        let (indices, cube) = (sample(bodies.len(), SAMPLE), self.solve(bodies, 0.5)?);
+    fn measure(&mut self, bodies: &Bodies, room: &mut Forces, has_short_range: bool) -> Result<f64> {
+        let (indices, cube) = (sample_part(&bodies.cluster, bodies.len(), SAMPLE), self.solve(bodies, 0.5)?);
         let (device, mut moved) = (&self.device, Forces::zeros(&self.device, indices.len(), false)?);
         let (long_range, order) =
             (self.long_range.as_ref(), device.upload(&(0..indices.len() as i32).collect::<Vec<_>>())?);
@@ -135,13 +142,15 @@ impl Split {
             &mut moved,
         )?;
         self.compute_long_range(bodies)?;
-        let work = self.softening_work;
-        self.add_up(Request { sources: bodies, targets: Targets::Active(&indices), keeps_tree: true }, false, room)?;
-        self.softening_work = work;
+        if !has_short_range {
+            let request = Request { sources: bodies, targets: Targets::Active(&indices), keeps_tree: true };
+            self.add_up(request, false, room, &mut vec![])?;
+        }
 
         let [long, short] = [&self.forces, &*room].map(|forces| forces.pick(indices.iter().map(|&i| i as usize)));
         let whole = |((long, short), moved): ((Force, Force), Force)| (moved.plus(1.0, short), long.plus(1.0, short));
         let differences = relative_errors(long?.into_iter().zip(short?).zip(moved.read()?).map(whole));
+        let differences = bodies.cluster.gather_lists(&differences).concat();
         // Forces cancel on lattices, and there nearly as large a part of the error keeps its sign.
         let error = 0.5 * percentile(&differences, 0.98).max(percentile(&differences, 0.99) / 1.4);
         let unseen = 0.9 * error / (error + 2.0 * CLUSTERED * self.setting(bodies)?.0.pair_error());
@@ -149,17 +158,22 @@ impl Split {
     }
 
     /// Computes the long range with a design whose error has been measured and keeps to the tolerance. It is the
-    /// present one unless that does not, or `may_relax` and a faster one does. Returns whether it is another.
+    /// present one unless that does not, or `may_relax` and a faster one does.
     ///
-    /// The short range of some particles is written to `room`.
-    pub fn review(&mut self, bodies: &Bodies, may_relax: bool, room: &mut Forces) -> Result<bool> {
-        let (first, size) = (self.setting(bodies)?.0, self.extent(bodies)?.side);
+    /// `room` has the short range of the present design if `has_short_range`. Returns whether it no longer has.
+    pub fn review(
+        &mut self,
+        bodies: &Bodies,
+        [may_relax, has_short_range]: [bool; 2],
+        room: &mut Forces,
+    ) -> Result<bool> {
+        let (mut design, size) = (self.setting(bodies)?.0, self.extent(bodies)?.side);
         if self.options.method == Method::Pm {
             return self.compute_long_range(bodies).map(|()| false);
         }
-        let (mut design, mut amplification) = (first, 0.0_f64);
+        let (mut amplification, mut has_changed) = (0.0_f64, false);
         for trial in 1..=MOST_TRIALS {
-            let excess = self.measure(bodies, room)?;
+            let excess = self.measure(bodies, room, has_short_range && !has_changed)?;
             // The margin keeps the next design from failing by a hair.
             let found = 1.25 * excess * self.options.tolerance.get() / design.pair_error();
             amplification = amplification.max(found).clamp(0.5 * CLUSTERED, MOST_AMPLIFICATION);
@@ -169,47 +183,61 @@ impl Split {
             if best == design || trial == MOST_TRIALS || (excess <= 1.0 && !is_faster) {
                 break;
             }
-            (design, self.design) = (best, Some(best));
+            (design, self.design, has_changed) = (best, Some(best), true);
         }
-        Ok(design != first)
+        Ok(has_changed)
     }
 
-    fn add_up(&mut self, request: Request, includes_long_range: bool, forces: &mut Forces) -> Result<bool> {
+    fn add_up(
+        &mut self,
+        request: Request,
+        includes_long_range: bool,
+        forces: &mut Forces,
+        costs: &mut Vec<Cost>,
+    ) -> Result<bool> {
         let (design, cube) = self.setting(request.sources)?;
         let Self { device, options, short_range, .. } = self;
         if !request.keeps_tree || !short_range.has_tree(request.sources.len()) {
             short_range.build(device, options, request.sources, cube)?;
         }
         let task = Task { options, design, cube, request, long_range: &self.forces, includes_long_range };
-        self.softening_work = short_range.compute(device, task, forces)?;
+        self.softening_work = short_range.compute(device, task, forces, costs)?;
         Ok(self.softening_work.is_finite())
     }
 
     /// Computes the short range alone, and returns whether it is finite.
-    pub(super) fn compute_short_range(&mut self, request: Request, forces: &mut Forces) -> Result<bool> {
+    pub(super) fn compute_short_range(
+        &mut self,
+        request: Request,
+        forces: &mut Forces,
+        costs: &mut Vec<Cost>,
+    ) -> Result<bool> {
         if self.options.method == Method::Pm || request.sources.total_mass == 0.0 {
             return forces.clear().map(|()| true);
         }
-        self.add_up(request, false, forces)
+        self.add_up(request, false, forces, costs)
     }
 
     /// Computes the whole forces with a new design, and returns whether they are finite.
-    pub(super) fn compute(&mut self, request: Request, forces: &mut Forces) -> Result<bool> {
+    pub(super) fn compute(&mut self, request: Request, forces: &mut Forces, costs: &mut Vec<Cost>) -> Result<bool> {
         let (device, sources) = (self.device.clone(), request.sources);
         if let Targets::Points(points) = request.targets {
             let all = sources.with_tracers(&device, points)?;
             let indices: Vec<u32> = (sources.len() as u32..all.len() as u32).collect();
             let mut found = Forces::zeros(&device, all.len(), false)?;
-            let is_finite =
-                self.compute(Request { targets: Targets::Active(&indices), ..Request::mutual(&all) }, &mut found)?;
+            let is_finite = self.compute(
+                Request { targets: Targets::Active(&indices), ..Request::mutual(&all) },
+                &mut found,
+                costs,
+            )?;
             forces.put(&device, 0..points.len(), &found.pick(sources.len()..all.len())?)?;
             return Ok(is_finite);
         }
         self.design = None;
-        self.review(sources, false, forces)?;
+        self.review(sources, [false; 2], forces)?;
         if self.options.method == Method::Pm {
             return forces.copy_from(&device, &self.forces).map(|()| true);
         }
-        self.add_up(Request { keeps_tree: true, ..request }, true, forces)
+        self.add_up(Request { keeps_tree: true, ..request }, true, forces, costs)
     }
 }

@@ -1,16 +1,18 @@
 //! The short range: the launches of its tree.
 
-use device::{Buffer, Device, Kernel};
+use device::{Buffer, Device, Host, Kernel};
 use job::{Error, Result};
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::mesh::TICKS;
 use nbody_kernels::short_range::{self, CELL_WORDS, Measure, PROXIES, Pack, Packing, Reaches, WIDTH};
 
 use super::Design;
+use super::essential::Pruning;
 use crate::buffers::Marks;
-use crate::gravity::{Bodies, Forces, Method, Options, Request, Targets};
+use crate::gravity::{Bodies, Cost, Forces, Method, Options, Request, Targets};
 use crate::kd_tree::{Points, Topology};
 use crate::mesh::Cube;
+use crate::ranks::Together;
 
 /// The estimated error that one cell may have, over the tolerance and a guess of the acceleration. Tuned for speed on
 /// boxes at z = 0.
@@ -18,7 +20,13 @@ const TERM_SHARE: f64 = 1.0;
 
 /// The estimated error that all cells together may have, over the tolerance and the acceleration. Estimates are
 /// bounds, so it is above 1. Tuned on particles along a line, which come nearest to them.
-const TOTAL_SHARE: f64 = 4.0;
+const TOTAL_SHARE: f64 = 3.0;
+
+/// The part of [`TERM_SHARE`] that other ranks' sealed cells get. Leaves for which that was too much try the next.
+const SEALED_SHARES: [f32; 3] = [0.3, 3e-3, 0.0];
+
+/// The nanoseconds that a source of a leaf costs a core, on a box at z = 0.
+const SOURCE_COST: f32 = 12.0;
 
 /// The kernel of one design, with its cloud.
 struct Law {
@@ -28,14 +36,18 @@ struct Law {
 }
 
 pub(super) struct ShortRange {
-    topology: Topology,
+    pub topology: Topology,
     /// The bodies in the tree's order.
     pub order: Buffer<i32>,
     /// The particles and proxies. Between evaluations it is free for other uses.
     pub points: Buffer<i32>,
-    reaches: Buffer<f32>,
-    links: Buffer<i32>,
-    cells: Buffer<i32>,
+    /// The length of each of their four arrays, and how much of that is kept for other ranks' points.
+    pub stride: usize,
+    pub spare: usize,
+    pub reaches: Buffer<f32>,
+    pub links: Buffer<i32>,
+    pub cells: Buffer<i32>,
+    pub pruning: Pruning,
     leaves: Vec<i32>,
     law: Option<Law>,
     pack: Kernel<Pack>,
@@ -52,12 +64,40 @@ pub(super) struct Task<'a> {
     pub includes_long_range: bool,
 }
 
+impl Task<'_> {
+    /// The distance at which the short range ends.
+    fn range(&self) -> f64 {
+        self.design.range / self.design.cells as f64 * self.cube.side
+    }
+
+    /// The unit of mass.
+    fn mass(&self) -> f64 {
+        self.request.sources.total_mass / self.request.sources.total as f64
+    }
+
+    /// The unit of the potential.
+    fn potential_unit(&self) -> f64 {
+        self.options.g.get() * self.mass() / self.range()
+    }
+
+    /// The estimated errors that one cell and all cells may have, as shares of the acceleration.
+    fn shares(&self) -> [f32; 2] {
+        // A smaller tolerance means more cells, whose errors partly add up.
+        let tolerance = 1e-3 * (self.options.tolerance.get() / 1e-3).powf(1.12);
+        [if self.options.method == Method::P3m { 0.0 } else { TERM_SHARE }, TOTAL_SHARE]
+            .map(|share| (share * tolerance) as f32)
+    }
+}
+
 impl ShortRange {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             topology: Topology::default(),
             order: device.zeros(0)?,
             points: device.zeros(0)?,
+            stride: 0,
+            spare: 0,
+            pruning: Pruning::new(),
             reaches: device.zeros(0)?,
             links: device.zeros(0)?,
             cells: device.zeros(0)?,
@@ -108,74 +148,118 @@ impl ShortRange {
         Ok(self.leaves.iter().copied().filter(is_wanted).collect())
     }
 
-    /// Computes the forces with the present tree, and returns ∂U/∂ ln ε of the leaves that hold a target.
-    pub fn compute(&mut self, device: &Device, task: Task, forces: &mut Forces) -> Result<f64> {
-        let Task { options, design, cube, request, .. } = task;
-        let (bodies, nodes) = (request.sources, self.topology.links.len());
-        let (count, mass) = (bodies.len(), bodies.total_mass / bodies.len() as f64);
-        let (range, stride) = (design.range / design.cells as f64 * cube.side, count + PROXIES * nodes);
-        let (first_proxy, length, tick) = (count as i64, stride as i64, (cube.side / range / TICKS) as f32);
-        let (reach_factor, reach_stride) = (options.reach() / range, i64::from(bodies.softening_varies()));
-        device.reserve(&mut self.points, 4 * stride)?;
+    pub fn packing<'a>(&self, task: &Task) -> Packing<Host<'a>> {
+        let tick = (task.cube.side / task.range() / TICKS) as f32;
+        Packing { count: task.request.sources.len() as i64, stride: self.stride as i64, tick }
+    }
+
+    pub fn reaches(&self, task: &Task) -> Reaches<Host<'_>> {
+        Reaches { values: &self.reaches, stride: task.request.sources.softening_varies().into() }
+    }
+
+    /// Makes the particles, the cells and the proxies from the bodies as they are now.
+    pub fn measure(&mut self, device: &Device, task: &Task) -> Result<()> {
+        let (bodies, nodes) = (task.request.sources, self.topology.links.len());
+        let reach_factor = task.options.reach() / task.range();
+        self.stride = bodies.len() + PROXIES * nodes + self.spare;
+        device.reserve(&mut self.points, 4 * self.stride)?;
         device.reserve(&mut self.cells, CELL_WORDS * nodes)?;
-        device.reserve(&mut self.reaches, if bodies.softening_varies() { stride } else { 1 })?;
+        device.reserve(&mut self.reaches, if bodies.softening_varies() { self.stride.max(1) } else { 1 })?;
         self.reaches.fill(1, |first| first[0] = (bodies.largest_softening * reach_factor).powi(2) as f32)?;
         let arguments = Pack {
             bodies: bodies.arguments(),
-            cube: cube.arguments(),
+            cube: task.cube.arguments(),
             order: &self.order,
-            mass_factor: 1.0 / mass,
+            mass_factor: 1.0 / task.mass(),
             reach_factor,
-            packing: Packing { count: first_proxy, stride: length, tick },
+            packing: self.packing(task),
             points: self.points.writable(),
             reaches: self.reaches.writable(),
         };
-        device.launch(&self.pack, count, arguments)?;
+        device.launch(&self.pack, bodies.len(), arguments)?;
         for level in self.topology.levels.iter().rev() {
             let arguments = Measure {
                 first: level.start as i64,
                 links: &self.links,
-                packing: Packing { count: first_proxy, stride: length, tick },
+                packing: self.packing(task),
                 points: self.points.writable(),
                 reaches: self.reaches.writable(),
-                reach_stride,
+                reach_stride: bodies.softening_varies().into(),
                 cells: self.cells.writable(),
             };
             device.launch(&self.measure, level.len(), arguments)?;
         }
+        Ok(())
+    }
 
-        let leaves = device.upload(&self.leaves_of(request.targets)?)?;
+    /// Computes the forces in `leaves` from the trees with these roots, and returns the kernel's report on each.
+    fn sum(
+        &mut self,
+        device: &Device,
+        task: &Task,
+        [leaves, roots]: [&[i32]; 2],
+        forces: &mut Forces,
+    ) -> Result<Vec<[f32; 3]>> {
+        let (&Task { options, design, .. }, [term_share, total_share]) = (task, task.shares());
         let law = match self.law.take().filter(|law| law.design == design) {
-            Some(law) => self.law.insert(law),
-            None => self.law.insert(Law {
+            Some(law) => law,
+            None => Law {
                 design,
                 kernel: Kernel::new(&CATALOGUE, short_range::short_range(design.degree)),
                 cloud: device.upload(&design.cloud().pull().iter().map(|&p| p as f32).collect::<Vec<_>>())?,
-            }),
+            },
         };
-        // A smaller tolerance means more cells, whose errors partly add up.
-        let (tolerance, unit) = (1e-3 * (options.tolerance.get() / 1e-3).powf(1.12), options.g.get() * mass / range);
-        let mut work = device.zeros(leaves.len())?;
+        let mut reports = device.zeros(3 * leaves.len())?;
         let arguments = short_range::ShortRange {
-            leaves: &leaves,
+            leaves: &device.upload(leaves)?,
             cells: &self.cells,
-            packing: Packing { count: first_proxy, stride: length, tick },
+            roots: &device.upload(roots)?,
+            trees: roots.len() as i64,
+            packing: self.packing(task),
             points: &self.points,
-            reaches: Reaches { values: &self.reaches, stride: reach_stride },
+            reaches: self.reaches(task),
             order: &self.order,
             cloud: &law.cloud,
             law: options.pair_law() as i32,
             softening_share: options.reach().powi(-2) as f32,
-            term_share: if options.method == Method::P3m { 0.0 } else { (TERM_SHARE * tolerance) as f32 },
-            total_share: (TOTAL_SHARE * tolerance) as f32,
+            term_share,
+            total_share,
             long_range: task.long_range.arguments(),
             include_long_range: task.includes_long_range.into(),
-            acceleration_unit: unit / range,
-            potential_unit: unit,
+            acceleration_unit: task.potential_unit() / task.range(),
+            potential_unit: task.potential_unit(),
             forces: forces.delivery().arguments(),
-            softening_work: work.writable(),
+            reports: reports.writable(),
         };
         device.launch(&law.kernel, leaves.len(), arguments)?;
-        Ok(unit * mass * work.read()?.iter().map(|&share| f64::from(share)).sum::<f64>())
+        self.law = Some(law);
+        Ok(reports.read()?.as_chunks().0.into())
+    }
+
+    /// Computes the forces with the present tree, and returns ∂U/∂ ln ε of all ranks' leaves that hold a target.
+    pub fn compute(&mut self, device: &Device, task: Task, forces: &mut Forces, costs: &mut Vec<Cost>) -> Result<f64> {
+        let (cluster, mut leaves, mut work) =
+            (&task.request.sources.cluster, self.leaves_of(task.request.targets)?, 0.0);
+        self.measure(device, &task)?;
+        for (attempt, share) in SEALED_SHARES.into_iter().enumerate() {
+            let roots = self.import(device, &task, &leaves, share * task.shares()[0])?;
+            let reports = self.sum(device, &task, [&leaves, &roots], forces)?;
+            if attempt == 0 && cluster.size() > 1 && matches!(task.request.targets, Targets::All) {
+                let sources = leaves.iter().zip(&reports).map(|(&leaf, report)| (leaf, SOURCE_COST * report[1]));
+                *costs = Cost::of_leaves(&self.topology, &self.order.read()?, sources);
+            }
+            let is_settled = |report: &[f32; 3]| report[2] == 0.0 || share == 0.0;
+            work += reports.iter().filter(|report| is_settled(report)).map(|report| f64::from(report[0])).sum::<f64>();
+            leaves = leaves
+                .into_iter()
+                .zip(&reports)
+                .filter(|(_, report)| !is_settled(report))
+                .map(|(leaf, _)| leaf)
+                .collect();
+            if !cluster.any(!leaves.is_empty()) {
+                break;
+            }
+        }
+        Ok(task.potential_unit() * task.mass() * cluster.sum([work])[0])
     }
 }

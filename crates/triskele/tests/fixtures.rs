@@ -77,7 +77,7 @@ fn a_box_with_its_snapshots_halos_and_images() {
 #[test]
 fn a_cluster_from_two_ranks() {
     finishes("cluster", &["/time", "/final/kinetic", "/final/potential"], |folder| {
-        assert_eq!(Snapshot::read(&folder.join("snapshot_000.hdf5")).unwrap().len(), 100);
+        assert_eq!(Snapshot::read(&folder.join("snapshot_000")).unwrap().len(), 100);
     });
 }
 

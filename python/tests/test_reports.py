@@ -103,6 +103,13 @@ def test_a_box_that_asks_for_no_analysis_has_the_pictures_of_one_that_does(
         assert "x (Mpc/h)" in (page.locator("svg").first.text_content() or "")
 
 
+def test_a_large_snapshot_is_thinned_to_the_same_density(page: Page) -> None:
+    sphere = {"problem": "nbody", "initial": {"model": "plummer", "count": 1_000_000}, "time": {"end": 0}}
+    look(page, triskele.run(sphere, gravity={"softening": 0.01, "tolerance": 0.1}), N_BODY)
+    brightest = float(page.locator(".bar").inner_text().split()[-1])
+    assert brightest == pytest.approx(1 / np.pi, rel=0.25)
+
+
 def test_a_users_text_stays_text_in_the_report_of_an_unfinished_run(page: Page) -> None:
     name = "<img src=x onerror=console.log(1)> & </pre>"
     run = triskele.run(triskele.example("pions-and-nucleons"), "<i>" + "a" * 80, gas={"species": {0: {"name": name}}})

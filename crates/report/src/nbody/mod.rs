@@ -3,10 +3,12 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `outputs` | what the run has measured at each output time, or else what its snapshots show |
+//! | `thinned` | a share of the particles of a large snapshot |
 //! | `density` | images of the projected density |
 
 mod density;
 mod outputs;
+mod thinned;
 
 use job::Result;
 use outputs::Output;

@@ -19,8 +19,12 @@ use crate::run::{Run, spread};
 const MOST_TIMES: usize = 6;
 const MOST_THOROUGH: usize = 3;
 
-/// The bytes of the largest snapshot that is read, which holds 256³ particles. One process must have room for it.
-const LARGEST: u64 = 1_200_000_000;
+/// A snapshot of up to this many bytes is read whole. An image of a larger one takes as many particles as that holds.
+const SMALL: f64 = 4e7;
+
+/// The bytes of the largest snapshot whose power and groups are measured, which holds 256³ particles, and of the largest
+/// that is read at all, which holds 512³.
+const LARGEST: [f64; 2] = [1.2e9, 1e10];
 
 /// The cells along a side of the mesh on which a snapshot's power is measured.
 const MESH: RangeInclusive<usize> = 32..=128;
@@ -37,7 +41,7 @@ pub(super) struct Output {
     pub profile: Vec<(f64, f64)>,
 }
 
-fn from_hdf5<T>(
+pub(super) fn from_hdf5<T>(
     path: &Path,
     read: impl FnOnce(&H5File) -> std::result::Result<T, rust_hdf5::Hdf5Error>,
 ) -> Result<Option<T>> {
@@ -63,15 +67,19 @@ fn cumulative(masses: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
     masses.into_iter().zip((1..).map(f64::from)).collect()
 }
 
-/// A file of the snapshot with this number, unless it is gone or too large.
-fn snapshot_file(run: &Run, number: usize) -> Option<PathBuf> {
-    let (entries, stem) = (std::fs::read_dir(&run.folder).ok()?.flatten(), format!("snapshot_{number:03}."));
-    let files: Vec<_> = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&stem)).collect();
-    let bytes: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len()).sum();
-    let is_ours = |path: &PathBuf| {
-        path.extension().and_then(|end| end.to_str()).is_some_and(|end| ["hdf5", "dat", "std", "0"].contains(&end))
+/// The files of the snapshot with this number, and their bytes.
+fn snapshot_files(run: &Run, number: usize) -> (Vec<PathBuf>, f64) {
+    let (entries, stem) =
+        (std::fs::read_dir(&run.folder).into_iter().flatten().flatten(), format!("snapshot_{number:03}."));
+    let is_ours = |name: &str| {
+        let is_usual = |part: &str| ["hdf5", "dat", "std"].contains(&part) || part.parse::<usize>().is_ok();
+        name.strip_prefix(&stem).is_some_and(|rest| rest.split('.').all(is_usual))
     };
-    files.iter().map(|file| file.path()).filter(is_ours).min().filter(|_| bytes <= LARGEST)
+    let mut files: Vec<_> =
+        entries.filter(|entry| is_ours(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
+    files.sort();
+    let bytes: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len()).sum();
+    (files, bytes as f64)
 }
 
 /// What turns the lengths and the masses of the run's HDF5 files into its own. A system with no scale keeps its numbers.
@@ -107,17 +115,26 @@ impl Output {
         })
     }
 
-    /// Measures on the snapshot in `path` what the run file has not asked for. Only a `thorough` look at a periodic box
-    /// goes beyond the image.
-    fn complete(&mut self, run: &Run, path: &Path, is_comoving: bool, is_thorough: bool) -> Result<()> {
-        let lacks = |analysis: &str| run.settings["analysis"][analysis].is_null();
-        let is_thorough = is_thorough && (is_comoving || run.settings["gravity"]["method"] != "tree");
-        if !(lacks("image") || is_thorough && (lacks("power") || lacks("halos"))) {
-            return Ok(());
-        }
-        let mut snapshot =
-            Snapshot::open(path, Assume { is_cosmological: is_comoving.then_some(true), ..Assume::default() })?.0;
-        let [length, mass] = if run.settings["output"]["format"] == "hdf5" { factors(run)? } else { [1.0; 2] };
+    /// Measures on the snapshot what the run file has not asked for. Only a thorough look at a periodic box goes beyond
+    /// the image.
+    fn complete(&mut self, run: &Run, number: usize, is_comoving: bool, is_thorough: bool) -> Result<()> {
+        let (lacks, (files, bytes)) =
+            (|analysis: &str| run.settings["analysis"][analysis].is_null(), snapshot_files(run, number));
+        // One of several ranks may have no room for all the particles.
+        let fits = bytes <= if run.summary["ranks"][1].is_null() { LARGEST[0] } else { SMALL };
+        let may_be_periodic = is_comoving || run.settings["gravity"]["method"] != "tree";
+        let is_thorough = is_thorough && fits && may_be_periodic && (lacks("power") || lacks("halos"));
+        let is_hdf5 = run.settings["output"]["format"] == "hdf5";
+        let mut snapshot = match files.first().filter(|_| is_thorough || lacks("image")) {
+            Some(_) if is_hdf5 && !is_thorough && (SMALL..LARGEST[1]).contains(&bytes) => {
+                super::thinned::read(&files, SMALL / bytes)?
+            }
+            Some(path) if fits => {
+                Snapshot::open(path, Assume { is_cosmological: is_comoving.then_some(true), ..Assume::default() })?.0
+            }
+            _ => return Ok(()),
+        };
+        let [length, mass] = if is_hdf5 { factors(run)? } else { [1.0; 2] };
         if snapshot.total_mass() == 0.0 {
             // Tracers alone are shown by their number.
             snapshot.masses = Column::new(vec![1.0]);
@@ -159,10 +176,7 @@ pub(super) fn gather(run: &Run, is_comoving: bool) -> Result<Vec<Output>> {
     let (shown, thorough) = (spread(&times, MOST_TIMES), spread(&spread(&times, MOST_TIMES), MOST_THOROUGH));
     let output = |(number, time): (usize, f64)| {
         let mut output = Output::stored(run, number, super::moment(time, is_comoving))?;
-        if let Some(path) = snapshot_file(run, number) {
-            output.complete(run, &path, is_comoving, thorough.contains(&(number, time)))?;
-        }
-        Ok(output)
+        output.complete(run, number, is_comoving, thorough.contains(&(number, time))).map(|()| output)
     };
     shown.into_iter().map(output).collect()
 }

@@ -79,10 +79,17 @@ pub fn resume(folder: &std::path::Path, overrides: &[String], stage: Stage) -> R
 
 /// Computations that between them run every kernel.
 pub fn checks() -> Vec<Check> {
-    [conformance::checks(), cubature::checks(), nbody::checks(), relativity::checks(), deltaf::checks()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        conformance::checks(),
+        primitives::checks(),
+        cubature::checks(),
+        nbody::checks(),
+        relativity::checks(),
+        deltaf::checks(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// Every benchmark.
@@ -92,5 +99,12 @@ pub fn benchmarks() -> Vec<Benchmark> {
 
 /// Every kernel.
 pub fn programs() -> Vec<kernel::Program> {
-    [conformance::kernels::programs(), nbody::programs(), relativity::programs(), deltaf::programs()].concat()
+    [
+        conformance::kernels::programs(),
+        primitives::programs(),
+        nbody::programs(),
+        relativity::programs(),
+        deltaf::programs(),
+    ]
+    .concat()
 }

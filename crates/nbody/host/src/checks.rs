@@ -148,5 +148,5 @@ fn shared() -> Vec<Check> {
 
 /// The N-body checks.
 pub fn checks() -> Vec<Check> {
-    isolated().into_iter().chain(periodic()).chain(shared()).collect()
+    isolated().into_iter().chain(periodic()).chain(shared()).chain(crate::kd_tree::checks()).collect()
 }

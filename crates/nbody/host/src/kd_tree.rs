@@ -3,15 +3,31 @@
 //! A box is cut across its longest side near the midpoint, which keeps cells compact where the density falls steeply.
 //! The cut is moved by a few particles, so that leaves come out full and fill all lanes. Wide nodes then take the place
 //! of several levels of cuts.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | here | the CPU's cuts, and the wide nodes |
+//! | `gpu`, `kernels` | a GPU's cuts |
+//! | `checks` | their comparison |
+
+mod checks;
+mod gpu;
+mod kernels;
 
 use std::array::from_fn;
 use std::ops::Range;
 
+pub use checks::checks;
 use device::{Buffer, Device};
 use job::Result;
 use kernel::Element;
+pub use kernels::programs;
 use nbody_kernels::tree::{LEAF, Links};
 use rayon::prelude::*;
+
+use crate::buffers::Marks;
+use crate::gravity::Bodies;
+use crate::mesh::Cube;
 
 /// A particle while it is sorted: an offset from a nearby point, and the bits of its index.
 type Item = [f32; 4];
@@ -39,6 +55,37 @@ pub struct Points<I, P> {
     pub centre: [f64; 3],
     /// About how far they reach.
     pub size: f64,
+}
+
+/// The bodies to sort on their device.
+pub struct Among<'a> {
+    pub bodies: &'a Bodies,
+    /// Those that count, if not all.
+    pub subset: Option<&'a [u32]>,
+    /// The periodic cube into which they are wrapped, if any. They are then measured from its corner.
+    pub cube: Option<Cube>,
+    /// A point among them.
+    pub centre: [f64; 3],
+    /// About how far they reach.
+    pub size: f64,
+}
+
+impl Among<'_> {
+    pub fn count(&self) -> usize {
+        self.subset.map_or(self.bodies.len(), <[u32]>::len)
+    }
+
+    fn index(&self, n: usize) -> u32 {
+        self.subset.map_or(n as u32, |subset| subset[n])
+    }
+
+    /// Writes their indices to `order` as they come, for a method with no tree.
+    pub fn list(&self, device: &Device, order: &mut Buffer<i32>) -> Result<()> {
+        if !device.is_cpu() {
+            return gpu::list(device, self, order);
+        }
+        Ok(order.fill(self.count(), |order| (0..).zip(order).for_each(|(n, place)| *place = self.index(n) as i32))?)
+    }
 }
 
 /// Where the particle with an index is.
@@ -69,21 +116,25 @@ impl Topology {
         order.iter_mut().zip(items).for_each(|(index, item)| *index = item[3].to_bits() as i32);
     }
 
-    /// The same in buffers of a device. The contents of `room` are lost.
-    pub fn build_on_device<I, P, T: Element>(
+    /// The same for bodies, on their device. A CPU overwrites `room`.
+    pub fn build_among<T: Element>(
         &mut self,
-        points: &Points<I, P>,
+        device: &Device,
+        among @ &Among { centre, size, .. }: &Among,
         width: usize,
         room: &mut Buffer<T>,
         order: &mut Buffer<i32>,
-    ) -> Result<()>
-    where
-        I: Fn(usize) -> u32 + Sync,
-        P: Fn(u32) -> [f64; 3] + Sync,
-    {
-        let mut filled = Ok(());
-        room.fill(points.count * size_of::<Item>() / size_of::<T>(), |room| {
-            filled = order.fill(points.count, |order| self.build(points, width, bytemuck::cast_slice_mut(room), order));
+    ) -> Result<()> {
+        if !device.is_cpu() {
+            self.widen(&gpu::cut(device, among, order)?, width);
+            self.finest /= size;
+            return Ok(());
+        }
+        let (count, positions, mut filled) = (among.count(), among.bodies.positions()?, Ok(()));
+        let position = |i: u32| among.cube.map_or(positions[i as usize], |cube| cube.wrapped(positions[i as usize]));
+        let points = Points { count, index: |n| among.index(n), position, centre, size };
+        room.fill(count * size_of::<Item>() / size_of::<T>(), |room| {
+            filled = order.fill(count, |order| self.build(&points, width, bytemuck::cast_slice_mut(room), order));
         })?;
         Ok(filled?)
     }
@@ -99,6 +150,21 @@ impl Topology {
     /// The leaves, in the order of their particles.
     pub fn leaves(&self) -> Vec<i32> {
         self.highest_within(0)
+    }
+
+    /// Those of `leaves` that hold one of `bodies`.
+    pub fn holding(&self, device: &Device, leaves: &[i32], order: &Buffer<i32>, bodies: &[u32]) -> Result<Vec<i32>> {
+        let marks = Marks::new(order.len(), bodies);
+        let ranges = leaves.iter().map(|&leaf| self.links[leaf as usize]).map(|links| [links.start, links.count]);
+        let answers = if device.is_cpu() {
+            let order = order.read()?;
+            ranges
+                .map(|[start, count]| order[start as usize..][..count as usize].iter().any(|&i| marks.has(i)))
+                .collect()
+        } else {
+            gpu::holds(device, &Vec::from_iter(ranges), order, &marks)?
+        };
+        Ok(leaves.iter().zip(answers).filter_map(|(&leaf, holds)| holds.then_some(leaf)).collect())
     }
 
     /// The highest nodes that are leaves or have no more than `most` particles, in the order of those.

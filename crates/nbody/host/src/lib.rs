@@ -48,9 +48,13 @@ pub mod tools;
 
 pub use benchmarks::benchmarks;
 pub use checks::checks;
-pub use nbody_kernels::programs;
 pub use run::Run;
 pub use standalone::Description;
+
+/// Every kernel of this solver.
+pub fn programs() -> Vec<kernel::Program> {
+    [nbody_kernels::programs(), kd_tree::programs()].concat()
+}
 
 /// The run files that are built in.
 pub const EXAMPLES: &[job::Example] = job::examples![

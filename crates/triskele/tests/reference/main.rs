@@ -144,7 +144,7 @@ impl<'a> Page<'a> {
         self.check_keys(table, least.clone(), place);
         let whole = (self.parse)(place(least.clone())).unwrap();
         let filled =
-            path.iter().fold(Some(&whole), |outer, key| outer?.get(key).map(|inner| inner.get(0).unwrap_or(inner)));
+            path.iter().try_fold(&whole, |outer, key| outer.get(key).map(|inner| inner.get(0).unwrap_or(inner)));
         self.sections.push((table, heading.clone()));
         self.text += &format!("\n## {heading}\n\n{}\n", opening.trim());
         let (mut rows, mut inner_tables) = (String::new(), vec![]);

@@ -6,6 +6,7 @@ use cluster::Cluster;
 use device::{Buffer, Device, Host};
 use job::{Error, Result};
 use nbody_kernels::bodies as arguments;
+use primitives::{extremes, pick};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,11 @@ impl Property {
         Ok(Self { values, varies: least < most, range: [above_zero, most] })
     }
 
+    /// The numbers of the bodies with these indices, or the one that all share.
+    fn pick(&self, device: &Device, indices: &[u32]) -> Result<Vec<f64>> {
+        Ok(if self.varies { pick(device, &self.values, 1, indices)?.read()?.into() } else { vec![self.range[1]] })
+    }
+
     fn arguments(&self) -> arguments::Column<Host<'_>> {
         arguments::Column { values: &self.values, stride: self.varies.into() }
     }
@@ -51,6 +57,7 @@ impl Property {
 /// Positions, masses and softening lengths on a device. In a run they are one rank's part of a system, and whatever is
 /// done with them is done by all ranks together.
 pub struct Bodies {
+    device: Device,
     pub(crate) cluster: Cluster,
     pub(crate) positions: Buffer<f64>,
     masses: Property,
@@ -109,8 +116,19 @@ impl Bodies {
             true => cluster.sum(masses.values.read()?.iter().fold([0.0; 2], |sums, m| [sums[0] + m, sums[1] + m * m])),
             false => [total as f64 * heaviest, total as f64 * heaviest * heaviest],
         };
-        let cluster = cluster.clone();
-        Ok(Self { cluster, positions, masses, softening, total, total_mass, mass_squares, lightest, largest_softening })
+        let (device, cluster) = (device.clone(), cluster.clone());
+        Ok(Self {
+            device,
+            cluster,
+            positions,
+            masses,
+            softening,
+            total,
+            total_mass,
+            mass_squares,
+            lightest,
+            largest_softening,
+        })
     }
 
     /// The particles of a snapshot, whose softening lengths must be known.
@@ -152,10 +170,8 @@ impl Bodies {
 
     /// A copy of the particles with these indices.
     pub fn subset(&self, device: &Device, indices: &[u32]) -> Result<Self> {
-        let (positions, masses, softening) = (self.positions()?, self.masses()?, self.softening()?);
-        let positions: Vec<[f64; 3]> = indices.iter().map(|&i| positions[i as usize]).collect();
-        let pick = |column: Column| indices.iter().map(|&i| column.at(i as usize)).collect::<Vec<_>>();
-        Self::part(device, &self.cluster, &positions, &pick(masses), &pick(softening))
+        let (masses, softening) = (self.masses.pick(device, indices)?, self.softening.pick(device, indices)?);
+        Self::around(device, &self.cluster, pick(device, &self.positions, 3, indices)?, &masses, &softening)
     }
 
     /// These particles, and then `points` without their masses.
@@ -168,7 +184,14 @@ impl Bodies {
 
     /// The box around the particles. It is an error if one has been flung to infinity.
     pub(crate) fn span(&self) -> Result<Span> {
-        let span = self.cluster.gather(Span::of(&self.positions()?)).into_iter().fold(Span::EMPTY, Span::join);
+        let own = if self.device.is_cpu() {
+            Span::of(&self.positions()?)
+        } else {
+            let axes = extremes::<3>(&self.device, &self.positions)?;
+            let [low, high, sum] = [0, 1, 2].map(|which| axes.map(|axis| axis[which]));
+            Span { low, high, sum }
+        };
+        let span = self.cluster.gather(own).into_iter().fold(Span::EMPTY, Span::join);
         if !span.sum.iter().all(|sum| sum.is_finite()) {
             return Err(Error::failure("a particle's position is no longer finite").fix("use a smaller time step"));
         }

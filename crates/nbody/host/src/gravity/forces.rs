@@ -28,6 +28,7 @@ impl Force {
 
 /// A [`Force`] for each of some particles. Unless they are exact they take 16 bytes each, and are good to 5e-7.
 pub struct Forces {
+    device: Device,
     upper: Buffer<i32>,
     lower: Buffer<i32>,
 }
@@ -49,7 +50,8 @@ impl<'a> Delivery<'a> {
 impl Forces {
     /// `count` forces that are zero.
     pub fn zeros(device: &Device, count: usize, is_exact: bool) -> Result<Self> {
-        Ok(Self { upper: device.zeros(4 * count)?, lower: device.zeros(if is_exact { 4 * count } else { 0 })? })
+        let (upper, lower) = (device.zeros(4 * count)?, device.zeros(if is_exact { 4 * count } else { 0 })?);
+        Ok(Self { device: device.clone(), upper, lower })
     }
 
     /// Their number.
@@ -64,32 +66,36 @@ impl Forces {
 
     /// The forces with these indices.
     pub fn pick(&self, indices: impl IntoIterator<Item = usize>) -> Result<Vec<Force>> {
-        let (upper, lower) = (self.upper.read()?, self.lower.read()?);
-        let number =
-            |n: usize| u64::from(upper[n] as u32) << 32 | u64::from(lower.get(n).map_or(0, |&half| half as u32));
-        Ok(indices.into_iter().map(|i| bytemuck::cast::<[u64; 4], _>(from_fn(|k| number(4 * i + k)))).collect())
+        let indices: Vec<u32> = indices.into_iter().map(|i| i as u32).collect();
+        let pick = |halves: &Buffer<i32>| {
+            primitives::pick(&self.device, halves, 4, if halves.is_empty() { &[] } else { &indices })
+        };
+        Self { device: self.device.clone(), upper: pick(&self.upper)?, lower: pick(&self.lower)? }.read()
     }
 
     /// All the forces.
     pub fn read(&self) -> Result<Vec<Force>> {
-        self.pick(0..self.len())
+        let (upper, lower) = (self.upper.read()?, self.lower.read()?);
+        let number =
+            |n: usize| u64::from(upper[n] as u32) << 32 | u64::from(lower.get(n).map_or(0, |&half| half as u32));
+        Ok((0..self.len()).map(|i| bytemuck::cast::<[u64; 4], _>(from_fn(|k| number(4 * i + k)))).collect())
     }
 
     /// Replaces the forces with these indices.
     pub(crate) fn put(
         &mut self,
         device: &Device,
-        indices: impl Iterator<Item = usize> + Clone,
+        indices: impl Iterator<Item = usize>,
         forces: &[Force],
     ) -> Result<()> {
         let rounding = if self.lower.is_empty() { 1 << 31 } else { 0 };
+        let indices: Vec<u32> = indices.map(|i| i as u32).collect();
+        let numbers = bytemuck::cast_slice::<_, u64>(forces).iter().map(|bits| bits.wrapping_add(rounding));
         for (halves, shift) in [(&mut self.upper, 32), (&mut self.lower, 0)] {
-            update(device, halves, |halves| {
-                for (i, &force) in indices.clone().zip(forces).take(halves.len()) {
-                    let bits = bytemuck::cast::<_, [u64; 4]>(force).map(|bits| bits.wrapping_add(rounding));
-                    halves[4 * i..][..4].copy_from_slice(&bits.map(|bits| (bits >> shift) as i32));
-                }
-            })?;
+            if !halves.is_empty() {
+                let few = device.upload(&numbers.clone().map(|bits| (bits >> shift) as i32).collect::<Vec<_>>())?;
+                primitives::put(device, halves, 4, &indices, &few)?;
+            }
         }
         Ok(())
     }

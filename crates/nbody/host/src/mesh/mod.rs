@@ -107,9 +107,16 @@ impl Mesh {
     ) -> Result<()> {
         let (Fourier { cells, plane, .. }, device) = (&self.fourier, self.device.clone());
         let (cells, plane, mass_factor) = (*cells, *plane, (*cells as f64).powi(3) / bodies.total_mass);
-        self.values
-            .fill(self.fourier.len(), |values| values.par_chunks_mut(plane).for_each(|plane| plane.fill(0.0)))?;
+        if device.is_cpu() {
+            let clear = |values: &mut [f32]| values.par_chunks_mut(plane).for_each(|plane| plane.fill(0.0));
+            self.values.fill(self.fourier.len(), clear)?;
+        } else {
+            self.values = device.zeros(self.fourier.len())?;
+        }
         self.add(bodies, cube, mass_factor, [order, room])?;
+        if bodies.cluster.size() == 1 {
+            return Ok(());
+        }
         let tour = Tour::new(bodies, &room.read_range(0..bodies.len())?, cells);
         (0..tour.rounds).try_for_each(|round| {
             let guests = tour.guests(&device, round)?.bodies;
@@ -128,9 +135,7 @@ impl Mesh {
         let (count, cells, device) = (bodies.len(), self.fourier.cells, &self.device);
         let (slabs, strips) = (self.fourier.own.len().div_ceil(SLAB), (cells + self.fourier.ghosts).div_ceil(STRIP));
         self.find_bins(bodies, cube, bins)?;
-        let (bins, mut starts) = (bins.read_range(0..count)?, vec![]);
-        order.fill(count, |order| starts = counting_sort(&bins, slabs * cells, order))?;
-        let starts = &device.upload(&starts)?;
+        let starts = &primitives::group_by(device, bins, [count, slabs * cells], order)?;
         for parity in 0..2 {
             let arguments = Deposit {
                 bodies: bodies.arguments(),
@@ -151,19 +156,6 @@ impl Mesh {
     pub fn transform(&mut self, work: impl FnOnce(&Fourier, &mut [f32])) -> Result<()> {
         update(&self.device, &mut self.values, |values| work(&self.fourier, values))
     }
-}
-
-/// Writes the indices of `keys` to `order` key by key, and returns where each key starts and where the last ends.
-/// Negative keys come after all others.
-fn counting_sort(keys: &[i32], distinct: usize, order: &mut [i32]) -> Vec<i32> {
-    let (mut starts, keys) = (vec![0; distinct + 1], keys.iter().map(|&key| (key as usize).min(distinct)));
-    keys.clone().for_each(|key| starts[key] += 1);
-    (1..=distinct).for_each(|key| starts[key] += starts[key - 1]);
-    for (index, key) in keys.enumerate().rev() {
-        starts[key] -= 1;
-        order[starts[key] as usize] = index as i32;
-    }
-    starts
 }
 
 /// The transform of a spline of this order, at the wavenumber `k` times the cell size.

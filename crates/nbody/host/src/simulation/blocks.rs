@@ -10,9 +10,10 @@ use device::{Buffer, Device, Kernel};
 use job::{Error, Result};
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::leapfrog::{self, ChooseLevels, Drift, FORGETS, Kick, LEVEL_BITS};
+use primitives::{histogram, pick, put, select};
 
 use super::clock::{Clock, DEEPEST, TICKS, level_at};
-use crate::buffers::{update, vectors};
+use crate::buffers::update;
 use crate::gravity::{Bodies, Forces, Gravity, Method, Request, Targets};
 
 /// A subsystem has no more than one in this many of the particles.
@@ -25,9 +26,12 @@ const TREE_LIFE: u32 = 16;
 /// turn the whole of it into as much cooling as there is heating without it. Tuned on Gadget-2's galaxy collision.
 const CORRECTION: f64 = 0.5;
 
+/// The bits of a particle's word that hold its level.
+const LEVEL: u16 = (1 << LEVEL_BITS) - 1;
+
 /// The level in a particle's word.
 pub(super) fn level_of(word: i32) -> u32 {
-    word as u32 % (1 << LEVEL_BITS)
+    u32::from(word as u16 & LEVEL)
 }
 
 /// What a kick is with.
@@ -175,26 +179,18 @@ impl Blocks {
             };
             self.rules.device.launch(&self.rules.choose_levels, self.bodies.len(), arguments)?;
         }
-        // Neighbours are often on one level, and counting them in turns keeps the additions independent.
-        let mut counts = [[0; 4]; DEEPEST as usize + 2];
-        for (n, &word) in self.levels.read()?.iter().enumerate() {
-            counts[(level_of(word) as usize).min(DEEPEST as usize + 1)][n % 4] += 1;
-        }
-        if counts[DEEPEST as usize + 1] != [0; 4] {
+        let counts = histogram::<{ DEEPEST as usize + 2 }>(&self.rules.device, &self.levels, LEVEL)?;
+        if counts[DEEPEST as usize + 1] > 0 {
             let message = format!("at the time {} a step has fallen below 1e-12 of the way ahead", clock.time(tick));
             return Err(Error::failure(message).fix("use more softening"));
         }
-        let all = self.bodies.cluster.gather_lists(&counts.map(|counts| counts.iter().sum::<usize>()));
+        let all = self.bodies.cluster.gather_lists(&counts);
         Ok(std::array::from_fn(|level| all.iter().map(|counts| counts[level]).sum()))
     }
 
     /// The particles on `lowest` or deeper.
     fn on_levels_from(&self, lowest: u32) -> Result<Vec<u32>> {
-        Ok((0..)
-            .zip(self.levels.read()?.iter())
-            .filter(|&(_, &word)| level_of(word) >= lowest)
-            .map(|(i, _)| i)
-            .collect())
+        Ok(select(&self.rules.device, &self.levels, LEVEL, lowest as u16)?)
     }
 
     /// Takes the fastest particles out if that spares the others steps. The census then has them on the level that the
@@ -222,7 +218,7 @@ impl Blocks {
         blocks.levels.fill(own.len(), |levels| levels.fill(level as i32))?;
         // Most of a member's force is not integrated with this step.
         let word = if self.remembers() { FORGETS << LEVEL_BITS } else { 0 } | level as i32;
-        update(device, &mut self.levels, |levels| members.iter().for_each(|&i| levels[i as usize] = word))?;
+        put(device, &mut self.levels, 1, &members, &device.upload(&vec![word; members.len()])?)?;
         census[cut as usize + 1..].fill(0);
         census[level as usize] += blocks.bodies.total;
         Ok(Some(Subsystem { members, blocks }))
@@ -238,21 +234,13 @@ impl Blocks {
         level: u32,
     ) -> Result<()> {
         let device = &self.rules.device;
-        let velocities = vectors(&self.velocities)?;
-        blocks.velocities =
-            device.upload(members.iter().map(|&i| velocities[i as usize]).collect::<Vec<_>>().as_flattened())?;
+        blocks.velocities = pick(device, &self.velocities, 3, &members)?;
         let (opening, closing) = (clock.opening(tick, level), clock.closing(tick + (TICKS >> level), level));
         blocks.kick(Pull::Short, 0, |_| -opening, 1.0)?;
         blocks.advance(clock, tick, level, 1.0, |_| Ok(false))?;
         blocks.kick(Pull::Short, 0, |_| -closing, 1.0)?;
-        for (all, own) in
-            [(&mut self.bodies.positions, &blocks.bodies.positions), (&mut self.velocities, &blocks.velocities)]
-        {
-            let own = vectors(own)?;
-            update(device, all, |all| {
-                members.iter().zip(&*own).for_each(|(&i, &x)| all.as_chunks_mut().0[i as usize] = x)
-            })?;
-        }
+        put(device, &mut self.bodies.positions, 3, &members, &blocks.bodies.positions)?;
+        put(device, &mut self.velocities, 3, &members, &blocks.velocities)?;
         self.updates += blocks.updates;
         Ok(())
     }

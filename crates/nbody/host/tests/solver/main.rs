@@ -1,6 +1,7 @@
 //! The solver against exact solutions and independent sums.
 
 mod analysis;
+mod bus;
 mod cosmology;
 mod data;
 mod files;

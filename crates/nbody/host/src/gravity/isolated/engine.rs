@@ -15,10 +15,10 @@ use super::plan::Plan;
 use crate::buffers::Marks;
 use crate::gravity::forces::Delivery;
 use crate::gravity::{Bodies, Cost, Force, Forces, Method, Request, Targets, relative_errors, sample_part};
-use crate::kd_tree::{Points, Topology};
+use crate::kd_tree::{Among, Topology};
 use crate::ranks::Together;
 
-/// Active targets have a tree of their own. To bound its memory they are taken in batches of this share of the
+/// Active targets have a tree of their own. To bound a CPU's memory they are taken in batches of this share of the
 /// sources, but of no fewer than the second number.
 const BATCH: (usize, usize) = (16, 1 << 16);
 
@@ -62,20 +62,17 @@ impl<T: Precision> Set<T> {
         subset: Option<&[u32]>,
         frame: &Frame,
     ) -> Result<()> {
-        let count = subset.map_or(bodies.len(), <[u32]>::len);
-        let index = |n: usize| subset.map_or(n as u32, |subset| subset[n]);
+        let among = Among { bodies, subset, cube: None, centre: frame.centre, size: frame.length };
+        let count = among.count();
         self.count = count;
         // Other ranks' particles will follow. Memory that is never touched costs a CPU nothing.
         let room = if bodies.cluster.size() > 1 && subset.is_none() { count + count / 2 } else { count };
         device.reserve(&mut self.order, room)?;
         device.reserve(&mut self.particles, room * Particle::<T>::WORDS)?;
         if plan.options.method == Method::Direct {
-            return Ok(self.order.fill(count, |order| (0..count).for_each(|n| order[n] = index(n) as i32))?);
+            return among.list(device, &mut self.order);
         }
-        let positions = bodies.positions()?;
-        let points =
-            Points { count, index, position: |i: u32| positions[i as usize], centre: frame.centre, size: frame.length };
-        self.topology.build_on_device(&points, plan.options.node_width, &mut self.particles, &mut self.order)
+        self.topology.build_among(device, &among, plan.options.node_width, &mut self.particles, &mut self.order)
     }
 
     /// Makes the particles from the bodies as they are now.
@@ -271,7 +268,8 @@ impl<T: Precision> Engine<T> {
     ) -> Result<()> {
         let Self { device, plan, arrange, direct, multipoles, sources, targets, .. } = self;
         multipoles.iter_mut().try_for_each(|multipoles| multipoles.import(device, sources, request, error_share))?;
-        let size = if multipoles.is_some() { (sources.count / BATCH.0).max(BATCH.1) } else { usize::MAX };
+        let size =
+            if multipoles.is_some() && device.is_cpu() { (sources.count / BATCH.0).max(BATCH.1) } else { usize::MAX };
         let sources = &*sources;
         let mut deliver = |targets: &Set<T>| {
             let evaluation = Evaluation { sources, targets, request, plan, frame, forces, doubts };
@@ -310,13 +308,12 @@ impl<T: Precision> Engine<T> {
     /// is near zero.
     fn spot_error(&self, request: Request, frame: Frame, forces: &mut Forces) -> Result<f64> {
         let (Self { device, plan, sources, .. }, cluster) = (self, &request.sources.cluster);
-        let body = |n: u32| match request.targets {
-            Targets::All => Ok(sources.order.read_range(n as usize..n as usize + 1)?[0]),
-            Targets::Active(indices) => Ok(indices[n as usize] as i32),
-            Targets::Points(_) => Ok(n as i32),
+        let sample = sample_part(cluster, request.target_count(), SPOTS);
+        let chosen: Vec<i32> = match request.targets {
+            Targets::All => primitives::pick(device, &sources.order, 1, &sample)?.read()?.into(),
+            Targets::Active(indices) => sample.iter().map(|&n| indices[n as usize] as i32).collect(),
+            Targets::Points(_) => sample.iter().map(|&n| n as i32).collect(),
         };
-        let chosen =
-            sample_part(cluster, request.target_count(), SPOTS).into_iter().map(body).collect::<Result<Vec<_>>>()?;
         let mut targets = Set::of(device, &vec![T::nearest(0.0); chosen.len() * Particle::<T>::WORDS], &chosen)?;
         targets.arrange(device, &self.arrange, plan, request.target_bodies(), &frame)?;
         let (found, mut doubts) = (forces.pick(chosen.iter().map(|&i| i as usize))?, device.zeros(2)?);

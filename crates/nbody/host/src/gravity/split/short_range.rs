@@ -8,9 +8,8 @@ use nbody_kernels::short_range::{self, CELL_WORDS, Measure, PROXIES, Pack, Packi
 
 use super::Design;
 use super::essential::Pruning;
-use crate::buffers::Marks;
 use crate::gravity::{Bodies, Cost, Forces, Method, Options, Request, Targets};
-use crate::kd_tree::{Points, Topology};
+use crate::kd_tree::{Among, Topology};
 use crate::mesh::Cube;
 use crate::ranks::Together;
 
@@ -122,11 +121,9 @@ impl ShortRange {
 
     /// Builds the tree.
     pub fn build(&mut self, device: &Device, options: &Options, bodies: &Bodies, cube: Cube) -> Result<()> {
-        let (count, positions) = (bodies.len(), bodies.positions()?);
-        self.reserve(device, count)?;
-        let position = |i: u32| cube.wrapped(positions[i as usize]);
-        let points = Points { count, index: |n| n as u32, position, centre: [0.5 * cube.side; 3], size: cube.side };
-        self.topology.build_on_device(&points, WIDTH, &mut self.points, &mut self.order)?;
+        self.reserve(device, bodies.len())?;
+        let among = Among { bodies, subset: None, cube: Some(cube), centre: [0.5 * cube.side; 3], size: cube.side };
+        self.topology.build_among(device, &among, WIDTH, &mut self.points, &mut self.order)?;
         let finest = self.topology.finest.max(options.reach() * bodies.largest_softening / cube.side);
         if finest * TICKS * options.tolerance.get() < 1.0 {
             let message =
@@ -138,14 +135,9 @@ impl ShortRange {
     }
 
     /// The leaves that hold a target.
-    fn leaves_of(&self, targets: Targets) -> Result<Vec<i32>> {
+    fn leaves_of(&self, device: &Device, targets: Targets) -> Result<Vec<i32>> {
         let Targets::Active(indices) = targets else { return Ok(self.leaves.clone()) };
-        let (marks, order) = (Marks::new(self.order.len(), indices), self.order.read()?);
-        let is_wanted = |&leaf: &i32| {
-            let links = self.topology.links[leaf as usize];
-            order[links.start as usize..][..links.count as usize].iter().any(|&body| marks.has(body))
-        };
-        Ok(self.leaves.iter().copied().filter(is_wanted).collect())
+        self.topology.holding(device, &self.leaves, &self.order, indices)
     }
 
     pub fn packing<'a>(&self, task: &Task) -> Packing<Host<'a>> {
@@ -239,7 +231,7 @@ impl ShortRange {
     /// Computes the forces with the present tree, and returns ∂U/∂ ln ε of all ranks' leaves that hold a target.
     pub fn compute(&mut self, device: &Device, task: Task, forces: &mut Forces, costs: &mut Vec<Cost>) -> Result<f64> {
         let (cluster, mut leaves, mut work) =
-            (&task.request.sources.cluster, self.leaves_of(task.request.targets)?, 0.0);
+            (&task.request.sources.cluster, self.leaves_of(device, task.request.targets)?, 0.0);
         self.measure(device, &task)?;
         for (attempt, share) in SEALED_SHARES.into_iter().enumerate() {
             let roots = self.import(device, &task, &leaves, share * task.shares()[0])?;

@@ -1,4 +1,4 @@
-"""Fills target/fuzz with first inputs: the starts of the real files in $TRISKELE_DATA, and small files of each format."""
+"""Fills target/fuzz with first inputs: the starts of the files in $TRISKELE_DATA, and small ones of each format."""
 
 import os
 import struct
@@ -60,7 +60,11 @@ def head(name: str, lines: int) -> bytes:
 def gadget(order: str, labels: bool, short: bool) -> bytes:
     """Two particles in format 1 or 2, with the header of GADGET-2 or the short one of GADGET-4."""
     long = struct.pack(f"{order}6i8d2i6i2i4d", 0, 2, *[0] * 10, 0.5, 1, 0, 0, 0, 2, *[0] * 5, 1, 10, 0.3, 0.7, 0.7)
-    header = struct.pack(f"{order}4q5di", 0, 2, 0, 2, 0, 0, 0.5, 1, 10, 1).ljust(96, b"\0") if short else long.ljust(256, b"\0")
+    header = (
+        struct.pack(f"{order}4q5di", 0, 2, 0, 2, 0, 0, 0.5, 1, 10, 1).ljust(96, b"\0")
+        if short
+        else long.ljust(256, b"\0")
+    )
     vectors = struct.pack(f"{order}6f", *range(6))
     blocks = {b"HEAD": header, b"POS ": vectors, b"VEL ": vectors, b"ID  ": vectors[:8], b"MASS": vectors[8:16]}
     records = [record for label, block in blocks.items() for record in [label + bytes(4)] * labels + [block]]
@@ -94,9 +98,7 @@ def seeds() -> dict[str, list[bytes | str]]:
             *(GADGET_HDF5, SWIFT + GADGET_HDF5, SHEET, STATE),
         ],
         "hadrons": [
-            b"".join(head(hadrons + "pdg-urqmd_v3.3+.dat", 400).splitlines(keepends=True)[:lines]) for lines in (8, 30)
-        ]
-        + [
+            *(head(hadrons + "pdg-urqmd_v3.3+.dat", lines) for lines in (8, 30)),
             head(hadrons + "smash-particles.txt", 60),
             b"\f".join(b"\n".join(text.split(b"\n")[8:end]) for text, end in zip(built_in, (13, 16), strict=True)),
             "γ 0 0 22\nπ 0.138 0 111 211\nN 0.938 0 + 2112 2212\nΔ 1.232 0.117 1114 2114 2214 2224\n\fΔ\n1 1 N π\n",

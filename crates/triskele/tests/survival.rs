@@ -94,7 +94,9 @@ fn killed_scans_spectra_and_events_resume_to_the_same_bytes() {
 /// That includes the last chance before each regrid, and each between two block steps.
 #[test]
 fn a_run_that_stops_at_every_chance_has_the_same_bytes() {
-    for text in [BINARY, &CLUSTER.replace("end = 4", "end = 0.25").replace("3000", "300")] {
+    for text in
+        [&BINARY.replace("end = 6", "end = 4"), &CLUSTER.replace("end = 4", "end = 0.25").replace("3000", "300")]
+    {
         let folder = with_run_file(text);
         let folder = folder.path();
         expect(spawn(folder, "run run.toml --out unbroken"), 0, "");

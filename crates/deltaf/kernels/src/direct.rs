@@ -204,14 +204,16 @@ pub fn column(channel: Channel) -> Integrand {
                 Channel::Bulk => 1.0.into(),
             };
             inner.integrate([(-1.0).into(), 1.0.into()], |z, inner| {
-                let (term, (along, square)) = (Term::read(point.parameters, inner), pair.outgoing(z));
+                // A GPU has no registers left for the recurrence. Particle 3 counts only if it is of the column.
+                let term = Term { recurrence: Term::read(point.parameters, inner).recurrence, column: three, ..term };
+                let (along, square) = pair.outgoing(z);
+                let gain = term.functions(channel, rate * term.counts[2] * alignment, along, square);
                 let weight = Variable::new(1.0);
                 when(!(three.statistics.equals(0.0) & four.statistics.equals(0.0)), || {
                     let k3 = square / ((square + three.mass.squared()).sqrt() + three.mass);
-                    weight.set(three.enhancement(k3.max(1e-14)) * four.enhancement((available - k3).max(1e-14)));
+                    weight.set(1.0 / (three.blocking(k3.max(1e-14)) * four.blocking((available - k3).max(1e-14))));
                 });
                 let weight = weight.get();
-                let gain = term.functions(channel, rate * term.counts[2] * alignment, along, square);
                 (0..FUNCTIONS).map(|k| (weight * (loss[k] - gain[k])).into()).collect()
             })
         })

@@ -130,7 +130,7 @@ arguments! {
         inflow: Inflow,
         /// The lowest rapidity of a boost-invariant surface and the length of the range, which is 0 for other surfaces.
         rapidities: [Value<f64>; 2],
-        /// For each candidate, its random key, and where the table of the cells that it comes from starts.
+        /// A row of random keys, and one that says where the table of cells starts that each candidate comes from.
         candidates: Input<i64>,
         /// The length of a row.
         stride: Value<i64>,
@@ -198,7 +198,8 @@ fn direction(flux: &Flux<Real>, [part, polar, azimuth]: [Real; 3]) -> ([Real; 3]
 /// Draws a candidate and decides on it. The item is the candidate.
 pub fn draw() -> Definition<Draw> {
     Definition::map("draw", |args: Draw| {
-        let [key, start] = args.candidates.record(item(0));
+        let candidate = args.candidates.window(item(0), [(args.stride, 0..=1)]);
+        let [key, start] = [0, 1].map(|row| candidate.get([row]));
         let bits: [Index; 8] = from_fn(|k| random_bits(key, (k as i64).into()));
         let [for_cell, for_slice, for_bin, for_verdict] = from_fn(|k| uniform(bits[k], 52));
         let [in_bin, in_slice, in_window, angles @ ..]: [Real; 6] =

@@ -49,7 +49,12 @@ impl Species<Real> {
 
     /// 1 + a f, at the kinetic energy E − m.
     pub(crate) fn enhancement(self, kinetic: Real) -> Real {
-        1.0 / (1.0 - self.statistics * exp(-(kinetic + self.gap)))
+        1.0 / self.blocking(kinetic)
+    }
+
+    /// Its inverse.
+    pub(crate) fn blocking(self, kinetic: Real) -> Real {
+        1.0 - self.statistics * exp(-(kinetic + self.gap))
     }
 
     /// The argument x of the polynomials.

@@ -83,8 +83,8 @@ pub struct Event {
 
 /// What a thread draws with.
 struct Scratch {
-    /// The records of [`Draw::candidates`] for a whole event, and for one launch.
-    candidates: Vec<[i64; 2]>,
+    /// The rows of [`Draw::candidates`] for a whole event, and for one launch.
+    candidates: [Vec<i64>; 2],
     launched: Buffer<i64>,
     rows: Buffer<f64>,
 }
@@ -157,7 +157,8 @@ impl<'a> Sampler<'a> {
     /// Replaces `events` by those from number `first` on. Using their memory again spares the time for fresh pages.
     pub fn refill(&self, events: &mut [Event], first: u64) -> Result<()> {
         let (device, cluster) = (&self.emission.medium.device, &self.emission.surface.cluster);
-        let scratch = |_| Ok(Scratch { candidates: vec![], launched: device.zeros(0)?, rows: device.zeros(0)? });
+        let scratch =
+            |_| Ok(Scratch { candidates: Default::default(), launched: device.zeros(0)?, rows: device.zeros(0)? });
         let mut scratch: Vec<Scratch> = (0..device.workers()).map(scratch).collect::<device::Result<_>>()?;
         let (places, failure): (Vec<Mutex<&mut Event>>, _) =
             (events.iter_mut().map(Mutex::new).collect(), OnceLock::new());
@@ -208,19 +209,25 @@ impl<'a> Sampler<'a> {
 
     /// Draws the hadrons that this rank's cells give to an event.
     fn draw(&self, device: &Device, scratch: &mut Scratch, number: u64, event: &mut Event) -> Result<()> {
-        let (Scratch { candidates, launched, rows }, (key, _)) = (scratch, self.random(number));
-        candidates.clear();
+        let (Scratch { candidates: [keys, starts], launched, rows }, (key, _)) = (scratch, self.random(number));
+        keys.clear();
+        starts.clear();
         for &(law, part, start) in &self.parts {
             let mut random = Xoshiro256PlusPlus::seed_from_u64(key.wrapping_add(part));
-            candidates.extend((0..law.sample(&mut random) as usize).map(|_| [random.next_u64() as i64, start]));
+            keys.extend((0..law.sample(&mut random) as usize).map(|_| random.next_u64() as i64));
+            starts.resize(keys.len(), start);
         }
-        let stride = LAUNCH[usize::from(!device.is_cpu())].min(candidates.len().max(1).next_multiple_of(8));
+        let stride = LAUNCH[usize::from(!device.is_cpu())].min(keys.len().max(1).next_multiple_of(8));
         device.reserve(rows, ROWS * stride)?;
         device.reserve(launched, 2 * stride)?;
         event.particles.clear();
         (event.drawn, event.clipped) = (0, 0);
-        for candidates in candidates.chunks(stride) {
-            launched.fill(2 * candidates.len(), |place| place.copy_from_slice(candidates.as_flattened()))?;
+        for (keys, starts) in keys.chunks(stride).zip(starts.chunks(stride)) {
+            launched.fill(2 * stride, |rows| {
+                rows.chunks_mut(stride)
+                    .zip([keys, starts])
+                    .for_each(|(row, all)| row[..all.len()].copy_from_slice(all));
+            })?;
             let arguments = Draw {
                 medium: self.emission.medium.arguments(),
                 cells: &self.emission.cells,
@@ -233,8 +240,8 @@ impl<'a> Sampler<'a> {
                 stride: stride as i64,
                 rows: rows.writable(),
             };
-            device.launch(&self.kernel, candidates.len(), arguments)?;
-            self.keep(&rows.read_range(0..ROWS * stride)?, candidates.len(), event)?;
+            device.launch(&self.kernel, keys.len(), arguments)?;
+            self.keep(&rows.read_range(0..ROWS * stride)?, keys.len(), event)?;
         }
         Ok(())
     }

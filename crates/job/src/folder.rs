@@ -149,6 +149,13 @@ impl Folder {
     /// Takes over the folder of a run that has stopped.
     pub(crate) fn reopen(path: &Path, cluster: &Cluster) -> Result<Self> {
         let (lock, start) = if cluster.is_root() { (lock(path)?, checkpoint::context(path)?) } else { (None, None) };
+        if cluster.is_root() {
+            // What a killed run was writing is of no use. What cannot be removed only takes room.
+            let files = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_leftover =
+                |file: &PathBuf| file.extension() == Some("partial".as_ref()) || file.ends_with("checkpoint.next");
+            files.filter(|file| is_leftover(file) && file.is_file()).for_each(|file| _ = fs::remove_file(file));
+        }
         Ok(Self::new(path, cluster, lock, cluster.decided_by_root(|| start.unwrap_or_default())))
     }
 

@@ -222,7 +222,7 @@ fn check_and_run_refuse_what_makes_no_sense_and_write_nothing() {
 fn a_run_that_cannot_fit_is_refused_at_once() {
     for (text, setting, cause) in [
         (BINARY, "grid.resolution=40", "of memory"),
-        (CLUSTER, "initial.count=1e13", "`count`"),
+        (CLUSTER, "initial.count=1e13", "of memory"),
         (HADRONS, "sample.events=1e12", "is free"),
     ] {
         let folder = with_run_file(text);

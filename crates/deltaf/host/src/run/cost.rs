@@ -11,6 +11,7 @@ use super::conversion::Converter;
 use super::particles::Particles;
 use super::viscosities::Viscosities;
 use crate::gas::{CrossSections, Gas};
+use crate::hadrons::Particle;
 use crate::journal::Journal;
 use crate::kinetic::Channel;
 use crate::sample::{Batch, Options, Sampler};
@@ -18,7 +19,7 @@ use crate::settings::Method;
 use crate::surface::{Cell, Parts, Surface};
 
 /// The bytes that a rank holds whatever it does, and that each of its threads holds for a batch of events.
-const RANK: f64 = 3e7;
+const RANK: f64 = 2e7;
 const BATCH: f64 = 2e7;
 
 /// The bytes of a cell with one correction; and what a compared correction, the sampler and a state of its own add.
@@ -28,8 +29,12 @@ const CELL: [f64; 4] = [700.0, 380.0, 200.0, 300.0];
 const ROWS: [f64; 2] = [200.0, 340.0];
 const TABLE_BYTE: f64 = 3e-9;
 
-/// The bytes of events that a disk is taken to store in a second.
-const DISK: f64 = 1e9;
+/// The bytes of events that a disk is taken to store in a second, and that are taken to pass between two ranks.
+const DISK: f64 = 1.5e9;
+const NETWORK: f64 = 1.5e9;
+
+/// The batches of events that are timed.
+const BATCHES: usize = 4;
 
 /// Spectra are timed on more and more cells, until that takes this many seconds.
 const LONG_ENOUGH: f64 = 0.5;
@@ -79,7 +84,7 @@ impl Viscosities {
 
     /// A matrix of 16 functions for each channel, and the blocks of the pairs that have a light particle.
     fn memory(&self) -> f64 {
-        2.0 * (8.0 * (16.0 * self.distinct as f64).powi(2) + 3e5 * self.distinct.min(512) as f64)
+        2.0 * (8.0 * (16.0 * self.distinct as f64).powi(2) + 1e5 * self.distinct.min(512) as f64)
     }
 
     fn seconds(&self, run: &Run, ranks: usize) -> Result<f64> {
@@ -175,12 +180,23 @@ impl Particles {
         if let Some((options, format, events)) = self.sample {
             let sampler = Sampler::new(&emission, &run.list, Options { ignore_inflow: true, ..options })?;
             let (size, mut batch) = (sampler.batch_size().min(events), Batch::default());
-            sampler.encode(&mut batch, format, [0, size])?;
-            let (drawing, (_, texts)) = timed(|| sampler.encode(&mut batch, format, [size, size]))?;
-            let writing = texts.iter().map(Vec::len).sum::<usize>() as f64 * format.passes() / DISK;
+            let (totals, texts) = sampler.encode(&mut batch, format, [0, size])?;
+            let (text, drawn) = (
+                (now * texts.iter().map(Vec::len).sum::<usize>()) as f64,
+                (totals.drawn * size_of::<Particle>()) as f64,
+            );
+            let (mut whole, mut drawing) = (f64::INFINITY, f64::INFINITY);
+            for _ in 0..BATCHES {
+                whole = timed(|| sampler.encode(&mut batch, format, [0, size]).map(drop))?.0.min(whole);
+                drawing = timed(|| sampler.draw_each(&mut batch.events, 0, |_, _| ()))?.0.min(drawing);
+            }
+            // Hadrons go to the ranks that have their events, and all text to the root, while the others wait.
+            let computing = drawing * sampler.largest_share(team) / sampler.largest_share(now)
+                + (whole - drawing) * now as f64 / team as f64;
+            let moving =
+                (1.0 - 1.0 / team as f64) * (text + drawn / team as f64) / NETWORK + text * format.passes() / DISK;
             let abundance = surfaces.surveys().map(|one| one.hadrons).sum::<f64>() / survey.hadrons;
-            seconds.events +=
-                turns * abundance * (events * now) as f64 / size as f64 * (drawing / team as f64 + writing);
+            seconds.events += turns * abundance * events as f64 / size as f64 * (computing + moving);
         }
         Ok(())
     }

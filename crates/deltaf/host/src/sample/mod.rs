@@ -156,7 +156,24 @@ impl<'a> Sampler<'a> {
 
     /// Replaces `events` by those from number `first` on. Using their memory again spares the time for fresh pages.
     pub fn refill(&self, events: &mut [Event], first: u64) -> Result<()> {
-        let (device, cluster) = (&self.emission.medium.device, &self.emission.surface.cluster);
+        if self.emission.surface.cluster.size() == 1 {
+            // An event that is whole decays while it is in the cache.
+            return self.draw_each(events, first, |number, event| self.finish(number, event));
+        }
+        self.draw_each(events, first, |_, _| ())?;
+        let share = self.bring_together(events);
+        events[share.clone()].par_iter_mut().zip(share).for_each(|(event, n)| self.finish(first + n as u64, event));
+        Ok(())
+    }
+
+    /// Draws what this rank's cells give to each event from number `first` on, and `then` hands it over.
+    pub(crate) fn draw_each(
+        &self,
+        events: &mut [Event],
+        first: u64,
+        then: impl Fn(u64, &mut Event) + Sync,
+    ) -> Result<()> {
+        let device = &self.emission.medium.device;
         let scratch =
             |_| Ok(Scratch { candidates: Default::default(), launched: device.zeros(0)?, rows: device.zeros(0)? });
         let mut scratch: Vec<Scratch> = (0..device.workers()).map(scratch).collect::<device::Result<_>>()?;
@@ -166,28 +183,32 @@ impl<'a> Sampler<'a> {
             let (mut event, number) = (places[n].lock().expect("only this task has the event"), first + n as u64);
             match self.draw(device, scratch, number, &mut event) {
                 Err(error) => _ = failure.set(error),
-                // An event that is whole decays while it is in the cache.
-                Ok(()) if cluster.size() == 1 => self.finish(number, &mut event),
-                Ok(()) => {}
+                Ok(()) => then(number, &mut event),
             }
             Ok(())
         })?;
-        failure.into_inner().map_or(Ok(()), Err)?;
-        if cluster.size() > 1 {
-            let share = self.bring_together(events);
-            events[share.clone()].par_iter_mut().zip(share).for_each(|(event, n)| self.finish(first + n as u64, event));
-        }
-        Ok(())
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// The largest share of the candidates that one of `ranks` would draw.
+    pub(crate) fn largest_share(&self, ranks: usize) -> f64 {
+        let (parts, mut sums) =
+            (self.emission.surface.cluster.gather_lists(&self.envelope.candidates).concat(), vec![0.0; ranks]);
+        parts.iter().enumerate().for_each(|(n, mean)| sums[n * ranks / parts.len()] += mean);
+        sums.iter().copied().fold(0.0, f64::max) / sums.iter().sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
     /// Moves what each rank has drawn to the rank that has the event, and returns this one's share.
     fn bring_together(&self, events: &mut [Event]) -> Range<usize> {
         let (cluster, count) = (&self.emission.surface.cluster, events.len());
         let (mut sizes, mut lists) = (vec![vec![]; cluster.size()], vec![vec![]; cluster.size()]);
-        for (n, event) in events.iter_mut().enumerate() {
-            let owner = cluster.owner(n, count).0;
-            sizes[owner].push([event.particles.len(), std::mem::take(&mut event.clipped)]);
-            lists[owner].append(&mut event.particles);
+        for rank in cluster.ranks() {
+            let events = &mut events[cluster.share(rank, count)];
+            lists[rank.0].reserve(events.iter().map(|event| event.particles.len()).sum());
+            for event in events {
+                sizes[rank.0].push([event.particles.len(), std::mem::take(&mut event.clipped)]);
+                lists[rank.0].append(&mut event.particles);
+            }
         }
         let share = cluster.share(cluster.rank(), count);
         for (sizes, list) in cluster.all_to_all(sizes).into_iter().zip(cluster.all_to_all(lists)) {

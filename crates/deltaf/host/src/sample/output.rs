@@ -92,7 +92,7 @@ impl Growing {
 /// Some events and their bytes. Using their memory again spares the time for fresh pages.
 #[derive(Default)]
 pub(crate) struct Batch {
-    events: Vec<Event>,
+    pub events: Vec<Event>,
     texts: Vec<Vec<u8>>,
 }
 

@@ -1,11 +1,12 @@
-"""Runs a fixed and paired box of 128³ particles in 400 Mpc/h from CAMB's spectrum, and compares its power with HMcode.
+"""Runs fixed and paired boxes of 128³ particles in 400 Mpc/h from CAMB's spectrum, and compares them with HMcode.
 
-    python validation/nbody/hmcode.py FOLDER [--grid 128] [--side 400]
+    python validation/nbody/hmcode.py FOLDER [--grid 128] [--side 400] [--seeds 2]
 
 Runs that are already in the folder are not repeated. It writes `hmcode.png` there.
 """
 
 import argparse
+import itertools
 import os
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--grid", type=int, default=128)
     parser.add_argument("--side", type=float, default=400)
+    parser.add_argument("--seeds", type=int, default=2)
     given = parser.parse_args()
     folder, side, bands = given.folder, given.side, given.grid // 2
     folder.mkdir(exist_ok=True)
@@ -46,25 +48,26 @@ def main() -> None:
     (folder / "run.toml").write_text(text)
 
     spectra = []
-    for paired in ["false", "true"]:
-        out = folder / f"paired-{paired}"
+    for seed, paired in itertools.product(range(1, given.seeds + 1), ["false", "true"]):
+        out = folder / f"seed-{seed}-paired-{paired}"
         if not (out / "summary.json").exists():
             threads = os.environ.get("THREADS", os.cpu_count())
-            triskele(
-                "run", folder / "run.toml", "--set", f"initial.paired={paired}", "--out", out, "--threads", threads
-            )
+            settings = ["--set", f"initial.seed={seed}", "--set", f"initial.paired={paired}"]
+            triskele("run", folder / "run.toml", *settings, "--out", out, "--threads", threads)
         spectra.append(np.genfromtxt(out / "power_001.csv", delimiter=",", names=True)[:bands])
     k, hmcode = spectra[0]["k"], band_means(2, side, bands)
-    ratios = [spectrum["power"] / hmcode - 1 for spectrum in spectra]
-    mean = np.mean(ratios, axis=0)
-    for row in zip(k, mean, *ratios, strict=True):
-        print("k = {:.3f}: {:+.1%}, the mean of {:+.1%} and {:+.1%}".format(*row))
-    print(f"the largest difference for 0.05 < k < 0.5 is {np.abs(mean[(k > 0.05) & (k < 0.5)]).max():.1%}")
+    pairs = np.reshape([spectrum["power"] / hmcode - 1 for spectrum in spectra], (given.seeds, 2, -1)).mean(axis=1)
+    mean, inside = pairs.mean(axis=0), (k > 0.05) & (k < 0.5)
+    for wavenumber, value, each in zip(k, mean, pairs.T, strict=True):
+        print(f"k = {wavenumber:.3f}: {value:+.1%}, the mean of", ", ".join(f"{ratio:+.1%}" for ratio in each))
+    print(f"for 0.05 < k < 0.5 the mean is from {mean[inside].min():+.1%} to {mean[inside].max():+.1%}")
+    if given.seeds > 1:
+        print(f"one pair scatters by {np.sqrt(pairs[:, inside].var(axis=0, ddof=1).mean()):.1%} in a band")
 
     _, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
     axes.fill_between([0.05, 0.5], -4, 4, color="0.9", label="±4%")
-    axes.plot(k, 100 * np.transpose(ratios), color="0.6", linewidth=0.7, label=["each run", "_"])
-    axes.plot(k, 100 * mean, "o-", markersize=3, label="mean of the pair")
+    axes.plot(k, 100 * pairs.T, color="0.6", linewidth=0.7, label=["each pair"] + ["_"] * (given.seeds - 1))
+    axes.plot(k, 100 * mean, "o-", markersize=3, label="their mean")
     axes.set(xscale="log", xlabel="k [h/Mpc]", ylabel="P / HMcode − 1 [%]", ylim=(-12, 12))
     axes.legend(loc="lower left", ncols=3)
     plt.savefig(folder / "hmcode.png", dpi=110)

@@ -24,6 +24,10 @@ const TRIAL: f64 = 2.0;
 /// The fewest and the most particles along a side of the small box. Between them it has a third of the real one's.
 const PILOT: [usize; 2] = [16, 32];
 
+/// A particle of the real box takes this many times as long, since its halos are larger and fit no cache. It is from
+/// 1.1 to 1.3 for boxes of 48³ to 128³ particles.
+const LARGER_HALOS: f64 = 1.17;
+
 /// Nanoseconds for each particle, as measured on a box at z = 0: a snapshot or a checkpoint, a power spectrum, halos, a
 /// profile and an image.
 const OUTPUTS: [f64; 5] = [90.0, 170.0, 350.0, 150.0, 30.0];
@@ -143,7 +147,9 @@ impl Run {
         // Seconds are counted for all particles on one rank.
         let (count, scale) = (particles as f64, (particles * bodies.cluster.size()) as f64 / bodies.total as f64);
         let Stretch { steps, seconds } = match self.pilot()? {
-            Some(pilot) => self.pilot_steps(pilot).map(|all| Stretch { seconds: all.seconds * count, ..all })?,
+            Some(pilot) => {
+                self.pilot_steps(pilot).map(|all| Stretch { seconds: all.seconds * count * LARGER_HALOS, ..all })?
+            }
             None => self
                 .first_steps()
                 .map(|(first, way)| Stretch { steps: first.steps / way, seconds: first.seconds * scale / way })?,

@@ -149,7 +149,7 @@ impl Problem for Run {
     fn prepare(file: &RunFile, device: &Device, cluster: &Cluster, observer: &dyn Observer) -> Result<Self> {
         let settings: Settings = file.parse()?;
         let size = Size::of_models(&settings.initial, cluster);
-        match size.needs(&settings, 2).check_memory(device, cluster) {
+        match job::agreed(cluster, size.needs(&settings, 2).check_memory(device, cluster)) {
             Err(_) if settings.initial.grid.is_some_and(|grid| grid.0 > STAND_IN && grid.0 % 2 == 0) => {
                 Self::stand_in(file, settings, size, device, cluster)
             }

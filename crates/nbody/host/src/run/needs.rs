@@ -7,8 +7,8 @@ use crate::gravity::Method;
 use crate::settings::{Initial, Settings};
 use crate::snapshot::{Format, Ids, Portion};
 
-/// What a rank holds besides its particles and its mesh, in bytes.
-const PROGRAM: f64 = 14e6;
+/// What a rank holds besides its particles and its mesh, in bytes: alone, and with MPI and its messages.
+const PROGRAM: [f64; 2] = [22e6, 56e6];
 
 /// Positions, velocities, forces and levels; and the long range of the forces.
 const STATE: [f64; 2] = [68.0, 16.0];
@@ -17,7 +17,7 @@ const STATE: [f64; 2] = [68.0, 16.0];
 const TREES: [f64; 3] = [46.0, 75.0, 31.0];
 
 /// What several ranks add: IDs, serial numbers, and each other's particles.
-const SHARING: f64 = 16.0;
+const SHARING: f64 = 22.0;
 
 /// Finding halos.
 const HALOS: f64 = 32.0;
@@ -81,7 +81,7 @@ impl Size {
         let (catalogues, checkpoint) =
             (10.0 * f64::from(analysis.halos.is_some()), 58.0 + self.columns + 10.0 * f64::from(self.ranks > 1));
         Needs {
-            memory: PROGRAM * self.ranks as f64 + state * count + forces.max(measuring),
+            memory: PROGRAM[usize::from(self.ranks > 1)] * self.ranks as f64 + state * count + forces.max(measuring),
             disk: count * (outputs as f64 * (snapshot + catalogues) + 2.0 * checkpoint),
         }
     }

@@ -122,7 +122,8 @@ impl Part {
     }
 }
 
-fn read_part(path: &Path, turn: Turn) -> Result<Part> {
+/// This rank's share of a file in any format but a table.
+fn read_part(path: &Path, turn: Turn) -> Result<Option<Part>> {
     let read = || -> std::result::Result<Option<Part>, Problem> {
         let bytes = &Bytes::open(path)?;
         let start = bytes.read(0..bytes.len.min(32))?;
@@ -136,10 +137,7 @@ fn read_part(path: &Path, turn: Turn) -> Result<Part> {
             None
         })
     };
-    match read().map_err(|cause| Error::reading(path, cause))? {
-        Some(part) => Ok(part),
-        None => table::read(path, turn),
-    }
+    read().map_err(|cause| Error::reading(path, cause))
 }
 
 /// `name.K.hdf5` or `name.K` with another number.
@@ -164,7 +162,7 @@ pub(crate) fn files_of(path: &Path) -> Vec<PathBuf> {
 /// This rank's share of all the files of the snapshot that `path` is one of.
 fn read_whole(path: &Path, cluster: &Cluster) -> Result<Part> {
     let turn = Turn { rank: cluster.rank().0, ranks: cluster.size(), place: None };
-    let mut whole = read_part(path, turn)?;
+    let Some(mut whole) = read_part(path, turn)? else { return table::read(path, cluster) };
     let files = whole.provenance.files;
     if files > 1 {
         whole.families.clear();
@@ -172,6 +170,7 @@ fn read_whole(path: &Path, cluster: &Cluster) -> Result<Part> {
             let unnumbered = || format!("it is one of {files} files, but its name has no number as in snapshot.0.hdf5");
             let path = sibling(path, number).ok_or_else(|| Error::reading(path, unnumbered()))?;
             let part = read_part(&path, Turn { place: Some((number, files)), ..turn })?;
+            let part = part.ok_or_else(|| Error::reading(&path, "it is in no format that has several files"))?;
             if part.header.time != whole.header.time {
                 return Err(Error::reading(
                     &path,

@@ -8,7 +8,7 @@ use triskele_nbody::Run;
 use triskele_nbody::analysis::HaloSettings;
 use triskele_nbody::gravity::percentile;
 use triskele_nbody::initial::{Shape, Sphere};
-use triskele_nbody::snapshot::{Export, Format};
+use triskele_nbody::snapshot::{Export, Format, Portion};
 
 use super::*;
 
@@ -295,6 +295,20 @@ fn any_number_of_ranks_finds_the_same_groups_power_profile_and_image() {
         let differing = one.iter().zip(&found).find(|(a, b)| (*a - *b).abs() > 1e-5 * a.abs());
         assert_eq!((found.len(), differing), (one.len(), None), "on {ranks}");
     }
+}
+
+#[test]
+fn a_table_is_read_alike_by_any_number_of_ranks() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    // Only the last row tells that the first column cannot be the masses.
+    std::fs::write(file.path(), "1 2 3 4\n5 6 7 8\n1 1 1 1\n-1 0 0 2\n").unwrap();
+    let masses = |cluster: &Cluster| {
+        let own = Portion::open(cluster, file.path(), Default::default()).unwrap().0.own;
+        (0..own.len()).map(|i| (own.ids.at(i), own.masses.at(i))).collect::<Vec<_>>()
+    };
+    (1..=5).for_each(|ranks| {
+        assert_eq!(Cluster::threads(ranks, masses).concat(), [(1, 4.0), (2, 8.0), (3, 1.0), (4, 2.0)])
+    });
 }
 
 #[test]

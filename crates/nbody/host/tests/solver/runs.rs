@@ -96,6 +96,45 @@ fn a_generated_box_reads_every_kind_of_table() {
 }
 
 #[test]
+fn a_check_foresees_the_steps_and_the_disk_even_of_a_box_that_does_not_fit() {
+    let text = "problem = 'nbody'\ncosmology = { omega_matter = 0.3, omega_baryon = 0.048, h = 0.7, n_s = 0.96 }\n\
+                initial = { model = '2lpt', grid = 24, box_size = 12, sigma8 = 0.8 }\ngravity.softening = 0.05\n\
+                time = { start = 0.05, end = 0.15 }";
+    let check = |settings: &str| {
+        let settings: Vec<String> = settings.split_whitespace().map(String::from).collect();
+        job::check::<Run>(
+            &RunFile::new("run.toml".as_ref(), text.into(), &settings).unwrap(),
+            1,
+            Stage::alone(&Device::cpu()),
+        )
+        .unwrap()
+    };
+    let (foreseen, (summary, out)) = (check(""), run_in("".as_ref(), text, "").unwrap());
+    assert_near(foreseen["steps"].as_f64().unwrap(), summary["steps"].as_f64().unwrap(), 0.2);
+    let bytes = |name: &str| std::fs::metadata(out.path().join(name)).unwrap().len() as f64;
+    assert_near(foreseen["disk"].as_f64().unwrap(), 2.0 * (bytes("snapshot_000.hdf5") + bytes("checkpoint")), 0.1);
+
+    let huge = "initial.grid=4096 initial.box_size=8000 time.end=0.055";
+    assert_near(check(huge)["memory"].as_f64().unwrap() / 4096_f64.powi(3), 115.0 + 32.0, 0.1);
+    assert!(run_in("".as_ref(), text, huge).unwrap_err().to_string().contains("GB of memory"));
+}
+
+#[test]
+fn a_run_goes_on_without_its_input() {
+    let (folder, text) = (
+        tempfile::tempdir().unwrap(),
+        "problem = 'nbody'\ninitial.file = 'in.txt'\ngravity.softening = 1\ntime.end = 1",
+    );
+    std::fs::write(folder.path().join("in.txt"), "x y z\n0 0 0\n1 2 3").unwrap();
+    let (_, out) = run_in(folder.path(), text, "").unwrap();
+    drop(folder);
+    let file = job::stored_run_file(out.path(), &["time.end=2".into()]).unwrap();
+    let summary = job::resume::<Run>(&file, out.path(), Stage::alone(&Device::cpu())).unwrap().summary;
+    assert_eq!(summary["output_times"], serde_json::json!([0.0, 1.0, 2.0]));
+    assert!(std::fs::read_to_string(out.path().join("run.toml")).unwrap().contains("times = [1.0]"));
+}
+
+#[test]
 fn components_reach_the_pericentre_of_their_orbit() {
     let text = "problem = 'nbody'\ngravity.softening = 0\ntime = { end = 30, accuracy = 0.001 }\noutput.interval = 0.1\n\
                 [[initial.component]]\nmodel = 'plummer'\ncount = 1\nmass = 3\nposition = [5, 0, 0]\n\

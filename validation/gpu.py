@@ -48,7 +48,7 @@ def targets(folder: Path) -> list[Target]:
         bench("the 17 × 11 matrix to 1e-11", "s", 2, "deltaf/cubature/matrix/1e-11"),
         bench("GW150914 to t = 1000, from one step", "s", 300, "relativity/nested/96", 1000 / NESTED_STEP),
         Target("mass ratio 100, two orbits, by `check`", "s", 7200, check, lambda found: float(found["last_two_orbits"]["seconds"])),
-        bench("tree, 10⁷ particles", "particles/s", 4e8, "nbody/tree/uniform/1e7/1e-3/card"),
+        bench("tree, 10⁷ particles", "particles/s", 4e8, "nbody/tree/plummer/1e7/1e-3/card"),
         bench("TreePM forces, 256³", "particles/s", 2e8, "nbody/treepm/late/256/1e-2/card"),
         bench("PM forces, 512³", "s", 0.045, "nbody/pm/early/512/1e-3/card"),
     ]

@@ -49,6 +49,11 @@ impl Benchmark {
         Self { name, measure: Box::new(measure), effort: None }
     }
 
+    /// The same, marked as too large for a CPU.
+    pub fn for_cards(self) -> Self {
+        Self { name: self.name + "/card", ..self }
+    }
+
     /// The same, with a count of what bounds its rate.
     pub fn costing(self, effort: impl Fn() -> Effort + Send + Sync + 'static) -> Self {
         Self { effort: Some(Box::new(effort)), ..self }

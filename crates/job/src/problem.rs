@@ -39,6 +39,10 @@ pub trait Problem: Sized {
     fn needs(&self) -> Option<Needs> {
         None
     }
+    /// Whether that room is on the host, whatever the device.
+    fn is_on_host(&self) -> bool {
+        false
+    }
     /// What the run will cost on this many ranks, with its `seconds`, from timing a small share of its work, if the
     /// solver can tell.
     fn forecast(&self, _ranks: usize) -> Result<impl Serialize> {
@@ -81,9 +85,14 @@ impl<'a> Stage<'a> {
         Self { device, cluster: &ALONE, observer: &Silent }
     }
 
+    fn check_memory(self, problem: &impl Problem) -> Result<()> {
+        let device = if problem.is_on_host() { &Device::cpu() } else { self.device };
+        problem.needs().map_or(Ok(()), |needs| needs.check_memory(device, self.cluster))
+    }
+
     /// A problem that fits, and its settings as a run file.
     fn admit<P: Problem>(self, problem: P) -> Result<(P, String)> {
-        problem.needs().map_or(Ok(()), |needs| needs.check_memory(self.device, self.cluster))?;
+        self.check_memory(&problem)?;
         let settings = toml::to_string(&problem.settings()).map_err(Error::input)?;
         Ok((problem, settings))
     }
@@ -147,15 +156,12 @@ pub fn check<P: Problem>(file: &RunFile, ranks: usize, stage: Stage) -> Result<V
     let Stage { device, cluster, observer } = stage;
     let problem = P::prepare(file, device, cluster, observer)?;
     let needs = problem.needs();
-    match needs.map(|needs| needs.check_memory(device, cluster)) {
-        Some(Err(error)) => observer.note(&error.to_string()),
-        None => observer.note("the input is sound; this solver does not estimate what a run takes"),
-        Some(Ok(())) => {}
-    }
+    let fits = stage.check_memory(&problem).inspect_err(|error| observer.note(&error.to_string())).is_ok();
     let forecast = serde_json::to_value(problem.forecast(ranks)?).map_err(Error::failure)?;
     Ok(merged(&[
         json!({ "problem": file.problem()? }),
         json!(needs),
+        json!({ "fits": fits }),
         forecast,
         json!({ "device": device.name(), "threads": device.workers(), "ranks": ranks }),
     ]))

@@ -29,9 +29,9 @@ pub fn weigh(file: &RunFile, card: Choice, is_large: bool, observer: &dyn Observ
         verify(&card, &file.problem()?)?;
         let Some(on_cpu) = on_cpu else { return Ok(card) };
         let on_card = forecast(&card)?;
-        match (on_card["seconds"].as_f64(), on_card["memory"].as_f64().zip(card.memory())) {
-            (_, Some((needed, room))) if needed > room as f64 => Err(job::Error::failure("the run does not fit it")),
-            (Some(seconds), _) if seconds > on_cpu => Err(job::Error::failure("it would be slower")),
+        match on_card["seconds"].as_f64() {
+            _ if on_card["fits"] == false => Err(job::Error::failure("the run does not fit it")),
+            Some(seconds) if seconds > on_cpu => Err(job::Error::failure("it would be slower")),
             _ => Ok(card),
         }
     };

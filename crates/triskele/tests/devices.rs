@@ -44,6 +44,13 @@ const HOT: &[&str] = &[
     "cooper_frye",
     "add_pairs",
     "draw",
+    "direct_",
+    "walk_",
+    "near_field_",
+    "far_field_",
+    "short_range_",
+    "mesh_",
+    "fourier_",
 ];
 
 #[test]

@@ -58,6 +58,40 @@ fn a_binary_has_the_bits_of_the_cpu_and_its_variables_stay_on_the_device() {
 }
 
 #[test]
+#[ignore = "needs OpenCL"]
+fn each_method_of_gravity_follows_the_cpu_within_its_tolerance() {
+    let device = Choice::OpenCl(0).open().unwrap();
+    let [sphere, cosmos] = ["plummer", "cosmological-box"].map(|name| triskele::examples::find(name).unwrap().text);
+    let (small_sphere, small_box) = (
+        ["initial.count=1500", "time.end=0.05"],
+        ["initial.grid=12", "initial.box_size=40", "time.end=0.03", "output.redshifts=[]"],
+    );
+    for (text, size, settings) in [
+        (sphere, &small_sphere[..], &["gravity.method=direct"][..]),
+        (sphere, &small_sphere, &["gravity.method=tree"]),
+        (sphere, &small_sphere, &["gravity.method=treepm"]),
+        (cosmos, &small_box, &["gravity.method=pm"]),
+        (cosmos, &small_box, &["gravity.method=p3m"]),
+        (cosmos, &small_box, &["gravity.method=treepm"]),
+        (cosmos, &small_box, &["gravity.hybrid=true", "gravity.domain=300"]),
+    ] {
+        let file = run_file(text, &[size, settings, &["gravity.tolerance=1e-3"]].concat());
+        let launches = device.usage().launches;
+        let [expected, found] = [&Device::cpu(), &device].map(|device| {
+            let summary = std::fs::read(run(&file, device).0.path().join("summary.json")).unwrap();
+            serde_json::from_slice::<serde_json::Value>(&summary).unwrap()
+        });
+        assert!(device.usage().launches > launches && found["steps"].as_u64() > Some(0), "{settings:?}");
+        for energy in ["kinetic", "potential"] {
+            let [expected, found] = [&expected, &found].map(|summary| summary["final"][energy].as_f64().unwrap());
+            assert!((found / expected - 1.0).abs() < 1e-3, "{settings:?}: {energy} is {found}, not {expected}");
+        }
+        let error = found["final_force_error"]["p99"].as_f64().unwrap();
+        assert!(error < 1e-3 || settings == ["gravity.method=pm"], "{settings:?}: {error}");
+    }
+}
+
+#[test]
 fn auto_never_takes_a_device_that_is_no_card() {
     let file = run_file(BINARY, &["time.steps=100000"]);
     let device = triskele::auto::device_for(&file, Choice::Auto, &Cluster::single(), &Silent).unwrap();

@@ -110,10 +110,11 @@ fn isolated() -> Vec<Benchmark> {
             benchmark(format!("direct/{precision}/{count}"), Shape::Plummer, count, Method::Direct, tolerance)
                 .costing(move || pair)
         };
-        all.extend([100, 30_000].map(direct));
+        all.extend([direct(100), direct(30_000), direct(500_000).for_cards()]);
     }
     all.extend([1000, 100_000].map(|count| tree(Shape::Plummer, count, 1e-3)));
     all.extend(Shape::ALL.map(|shape| tree(shape, 1_000_000, 1e-3)));
+    all.push(tree(Shape::Plummer, 10_000_000, 1e-3).for_cards());
     all.extend([4e-2, 5e-3, 2e-4, 1e-6].map(|tolerance| tree(Shape::Plummer, 1_000_000, tolerance)));
     all
 }
@@ -133,6 +134,8 @@ fn periodic() -> Vec<Benchmark> {
         forces(Method::TreePm, "late", 128, 1e-3),
         forces(Method::P3m, "late", 64, 1e-3),
         forces(Method::Pm, "late", 128, 1e-3),
+        forces(Method::TreePm, "late", 256, 1e-2).for_cards(),
+        forces(Method::Pm, "early", 512, 1e-3).for_cards(),
     ]);
     all.push(Benchmark::new("nbody/run/box/32".into(), |device| {
         let run = || evolve(device, early_box(32, 4.0), Stepping::ACCURACY).map(drop);

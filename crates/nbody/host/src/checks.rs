@@ -148,5 +148,11 @@ fn shared() -> Vec<Check> {
 
 /// The N-body checks.
 pub fn checks() -> Vec<Check> {
-    isolated().into_iter().chain(periodic()).chain(shared()).chain(crate::kd_tree::checks()).collect()
+    isolated()
+        .into_iter()
+        .chain(periodic())
+        .chain(shared())
+        .chain(crate::kd_tree::checks())
+        .chain(crate::mesh::checks())
+        .collect()
 }

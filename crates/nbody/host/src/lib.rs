@@ -53,7 +53,7 @@ pub use standalone::Description;
 
 /// Every kernel of this solver.
 pub fn programs() -> Vec<kernel::Program> {
-    [nbody_kernels::programs(), kd_tree::programs()].concat()
+    [nbody_kernels::programs(), kd_tree::programs(), mesh::programs()].concat()
 }
 
 /// The run files that are built in.

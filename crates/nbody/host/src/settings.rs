@@ -183,6 +183,12 @@ pub struct GravitySettings {
     pub order: Option<Count>,
     /// Opens cells by this angle instead of by the tolerance.
     pub opening_angle: Option<Positive>,
+    /// Keeps the particles and the mesh on the host, and has the GPU do only the short range of `p3m` or `treepm`. The
+    /// run may then be larger than the GPU's memory.
+    pub hybrid: bool,
+    /// The most particles in a domain of a hybrid run. The default is one for every 2,000 bytes of the GPU, and at most
+    /// 4,194,304.
+    pub domain: Option<Count>,
 }
 
 impl Default for GravitySettings {
@@ -195,6 +201,8 @@ impl Default for GravitySettings {
             softening_cap: None,
             softening_law: law,
             isolated: false,
+            hybrid: false,
+            domain: None,
             mesh: None,
             node_width: Count(node_width),
             order: None,

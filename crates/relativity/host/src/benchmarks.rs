@@ -99,7 +99,9 @@ pub fn benchmarks() -> Vec<Benchmark> {
             .costing(|| effort(Order::default(), true))
     }));
     let large = |device: &Device| one_level(device, Order::default(), 256, true);
-    all.push(Benchmark::new("relativity/update/4/256/card".into(), large).costing(|| effort(Order::default(), true)));
+    all.push(
+        Benchmark::new("relativity/update/4/256".into(), large).for_cards().costing(|| effort(Order::default(), true)),
+    );
     for (name, ratio) in [("gw150914", 36.0 / 29.0), ("q10", 10.0), ("q1000", 1e3)] {
         all.push(Benchmark::new(format!("relativity/initial/{name}"), move |device| initial_data(device, ratio)));
     }

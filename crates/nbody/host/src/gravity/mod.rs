@@ -154,6 +154,27 @@ impl Gravity {
         Ok(Self { externals: Externals::new(&self.device, potentials, self.options.g.get())?, ..self })
     }
 
+    /// The solver, which must be on the CPU, with the short range of P3M or TreePM on `card`. That holds only two
+    /// domains at a time, of at most `domain` particles and those in their range.
+    pub fn with_card(mut self, card: &Device, domain: Option<usize>) -> Result<Self> {
+        match &mut self.solver {
+            Solver::Split(split) if self.options.method != Method::Pm && self.device.is_cpu() => {
+                split.card = Some(split::Card::new(card, domain));
+                Ok(self)
+            }
+            _ => Err(Error::input("a hybrid run needs the method p3m or treepm, with its particles on the CPU")),
+        }
+    }
+
+    /// A new solver with other options, and with this one's fixed potentials and card.
+    pub(crate) fn with_options(&self, options: Options) -> Result<Self> {
+        let mut gravity = Self::new(&self.device, options)?.with_external(&self.externals.list)?;
+        if let (Solver::Split(new), Solver::Split(own)) = (&mut gravity.solver, &self.solver) {
+            new.card.clone_from(&own.card);
+        }
+        Ok(gravity)
+    }
+
     /// What is asked of it.
     pub fn options(&self) -> &Options {
         &self.options
@@ -225,6 +246,17 @@ impl Gravity {
             return Ok(());
         }
         Err(audit::explain_infinity(request, &self.options)?)
+    }
+
+    /// Computes the [long range](Self::long_range) if there is one, and writes the rest of all forces to `forces`.
+    pub(crate) fn compute_parts(&mut self, bodies: &Bodies, forces: &mut Forces) -> Result<()> {
+        let (Solver::Split(split), Some(_)) = (&mut self.solver, self.options.box_size) else {
+            return self.compute(Request::mutual(bodies), forces);
+        };
+        if split.compute_both(bodies, forces, &mut self.costs)? {
+            return Ok(());
+        }
+        Err(audit::explain_infinity(Request::mutual(bodies), &self.options)?)
     }
 
     /// A solver for the fast forces among `count` of this one's particles.

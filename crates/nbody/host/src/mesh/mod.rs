@@ -1,6 +1,8 @@
 //! A periodic mesh on a device, and the masses of particles on it. Each rank holds consecutive planes of it.
 
 mod fourier;
+mod kernels;
+mod resident;
 mod tour;
 
 use std::ops::RangeInclusive;
@@ -9,9 +11,12 @@ use cluster::Cluster;
 use device::{Buffer, Device, Host, Kernel};
 pub use fourier::{Complex, Fourier};
 use job::Result;
+pub use kernels::programs;
 use nbody_cpu::CATALOGUE;
 use nbody_kernels::mesh::{self, Bin, Deposit, SLAB, STRIP};
 use rayon::prelude::*;
+use resident::Convolution;
+pub use resident::checks;
 use tour::Tour;
 
 use crate::buffers::update;
@@ -60,6 +65,7 @@ pub struct Mesh {
     pub values: Buffer<f32>,
     bin: Kernel<Bin>,
     deposit: Kernel<Deposit>,
+    convolution: Option<Convolution>,
 }
 
 impl Mesh {
@@ -72,6 +78,7 @@ impl Mesh {
             fourier,
             bin: Kernel::new(&CATALOGUE, mesh::bin()),
             deposit: Kernel::new(&CATALOGUE, mesh::deposit(order)),
+            convolution: None,
         })
     }
 
@@ -150,6 +157,16 @@ impl Mesh {
             device.launch(&self.deposit, [STRIP, strips, (slabs + 1 - parity) / 2], arguments)?;
         }
         Ok(())
+    }
+
+    /// Multiplies the modes by the `factors` of [`Fourier::convolve`], which must be the same at every call.
+    pub fn convolve(&mut self, factors: impl Fn(usize, usize, &mut [f32]) + Sync) -> Result<()> {
+        if self.device.is_cpu() || !Convolution::suits(&self.fourier) {
+            return self.transform(|fourier, values| fourier.convolve(values, factors));
+        }
+        let Self { device, fourier, values, convolution, .. } = self;
+        let kept = convolution.take().map_or_else(|| Convolution::new(device, fourier, factors), Ok)?;
+        convolution.insert(kept).apply(device, fourier, values)
     }
 
     /// Lets the host transform the values.

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::{Run, SAMPLE};
 use crate::analysis::PowerSettings;
-use crate::gravity::{Gravity, Options};
+use crate::gravity::Options;
 use crate::initial::Lattice;
 use crate::simulation::{Simulation, State};
 use crate::snapshot::{Column, Header, Ids, Snapshot};
@@ -57,7 +57,7 @@ struct Stretch {
 impl Run {
     /// A simulation with the settings of the run.
     fn trial(&self, cluster: &Cluster, state: State<'static>, options: Options) -> Result<Simulation> {
-        let gravity = Gravity::new(&self.device, options)?.with_external(&self.settings.external)?;
+        let gravity = self.simulation.gravity().with_options(options)?;
         Simulation::new(&self.device, cluster, state, gravity, self.stepping)
     }
 

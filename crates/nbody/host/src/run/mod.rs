@@ -96,8 +96,19 @@ pub struct Run {
     seconds: f64,
 }
 
+/// The device that holds the particles.
+fn home(device: &Device, settings: &Settings) -> Device {
+    if settings.gravity.hybrid && !device.is_cpu() { Device::cpu() } else { device.clone() }
+}
+
 fn gravity(file: &RunFile, device: &Device, settings: &Settings, options: crate::gravity::Options) -> Result<Gravity> {
-    Gravity::new(device, options)?.with_external(&settings.external).map_err(|error| file.locate("external", error))
+    let gravity = Gravity::new(&home(device, settings), options)?;
+    let gravity = gravity.with_external(&settings.external).map_err(|error| file.locate("external", error))?;
+    if !settings.gravity.hybrid || device.is_cpu() {
+        return Ok(gravity);
+    }
+    let domain = settings.gravity.domain.map(|Count(particles)| particles);
+    gravity.with_card(device, domain).map_err(|error| file.locate("gravity.hybrid", error))
 }
 
 impl Run {
@@ -121,6 +132,7 @@ impl Run {
         describe(&portion, observer);
         outputs::check(file, &mut settings, &portion, observer)?;
         let size = Size::of(&portion);
+        let device = &home(device, &settings);
         let simulation = Simulation::new(device, cluster, State::of(portion), gravity, stepping)?;
         let seconds = begun.elapsed().as_secs_f64();
         Ok(Self { device: device.clone(), settings, stepping, simulation, size, stops, memory: None, seconds })
@@ -149,7 +161,7 @@ impl Problem for Run {
     fn prepare(file: &RunFile, device: &Device, cluster: &Cluster, observer: &dyn Observer) -> Result<Self> {
         let settings: Settings = file.parse()?;
         let size = Size::of_models(&settings.initial, cluster);
-        match job::agreed(cluster, size.needs(&settings, 2).check_memory(device, cluster)) {
+        match job::agreed(cluster, size.needs(&settings, 2).check_memory(&home(device, &settings), cluster)) {
             Err(_) if settings.initial.grid.is_some_and(|grid| grid.0 > STAND_IN && grid.0 % 2 == 0) => {
                 Self::stand_in(file, settings, size, device, cluster)
             }
@@ -187,8 +199,8 @@ impl Problem for Run {
         settings.output.times.extend(earlier.map(|&time| Finite::of(time)));
         let (stops, stepping) = (stops(file, &settings, header, start)?, stepping(file, &mut settings.time)?);
         let options = options(&mut settings.gravity, header).map_err(|(key, error)| file.locate(key, error))?;
-        let mut simulation =
-            Simulation::new(device, cluster, state, gravity(file, device, &settings, options)?, stepping)?;
+        let (gravity, device) = (gravity(file, device, &settings, options)?, &home(device, &settings));
+        let mut simulation = Simulation::new(device, cluster, state, gravity, stepping)?;
         // Writing outputs drops the tree, and the next steps must find none here either.
         if memory.output_times.last() == Some(&simulation.time()) {
             simulation.release()?;
@@ -213,6 +225,10 @@ impl Problem for Run {
 
     fn needs(&self) -> Option<Needs> {
         Some(self.size.needs(&self.settings, self.stops.len()))
+    }
+
+    fn is_on_host(&self) -> bool {
+        self.device.is_cpu()
     }
 
     fn forecast(&self, ranks: usize) -> Result<impl Serialize> {

@@ -237,7 +237,7 @@ impl Blocks {
         blocks.velocities = pick(device, &self.velocities, 3, &members)?;
         let (opening, closing) = (clock.opening(tick, level), clock.closing(tick + (TICKS >> level), level));
         blocks.kick(Pull::Short, 0, |_| -opening, 1.0)?;
-        blocks.advance(clock, tick, level, 1.0, |_| Ok(false))?;
+        blocks.advance(clock, tick, level, 1.0, |blocks| blocks.compute_all(false))?;
         blocks.kick(Pull::Short, 0, |_| -closing, 1.0)?;
         put(device, &mut self.bodies.positions, 3, &members, &blocks.bodies.positions)?;
         put(device, &mut self.velocities, 3, &members, &blocks.velocities)?;
@@ -246,14 +246,14 @@ impl Blocks {
     }
 
     /// Takes all particles through the step of level `top` that starts at `tick`, and multiplies their velocities by
-    /// `decay`. `arrived` is called before the last forces, and returns whether it has built their tree.
+    /// `decay`. `arrived` computes the last forces.
     pub fn advance(
         &mut self,
         clock: &Clock,
         mut tick: u64,
         top: u32,
         decay: f64,
-        mut arrived: impl FnMut(&mut Self) -> Result<bool>,
+        mut arrived: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let (end, count) = (tick + (TICKS >> top), self.bodies.total);
         let (mut lowest, mut tree_age) = (0, 0);
@@ -280,8 +280,7 @@ impl Blocks {
             let active: usize = census[lowest as usize..].iter().sum();
             tree_age = (tree_age + 1) % TREE_LIFE;
             if tick == end {
-                let has_tree = arrived(self)?;
-                self.compute_all(has_tree)?;
+                arrived(self)?;
             } else if 4 * active > 3 * count {
                 self.compute_all(tree_age > 0)?;
             } else {

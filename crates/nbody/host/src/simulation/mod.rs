@@ -289,9 +289,8 @@ impl Simulation {
             if !state.snapshot.header.softening_caps.is_empty() {
                 blocks.bodies.soften(device, &state.snapshot.present_softening())?;
             }
-            let Some(split) = blocks.gravity.long_range_mut() else { return Ok(false) };
-            split.compute_long_range(&blocks.bodies)?;
-            blocks.kick(Pull::Long, 0, |_| closing, 1.0).map(|()| true)
+            blocks.gravity.compute_parts(&blocks.bodies, &mut blocks.forces)?;
+            blocks.kick(Pull::Long, 0, |_| closing, 1.0)
         };
         blocks.advance(&clock, start, top, clock.decay(end), arrived)?;
         if let Some(split) = blocks.gravity.long_range_mut()

@@ -6,6 +6,7 @@ mod cosmology;
 mod data;
 mod files;
 mod forces;
+mod hybrid;
 mod motion;
 mod periodic;
 mod ranks;

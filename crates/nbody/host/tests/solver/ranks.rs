@@ -13,7 +13,7 @@ use triskele_nbody::snapshot::{Export, Format, Portion};
 use super::*;
 
 /// This rank's share of each type.
-fn share(snapshot: &Snapshot, cluster: &Cluster) -> Snapshot<'static> {
+pub fn share(snapshot: &Snapshot, cluster: &Cluster) -> Snapshot<'static> {
     let part = |kind: usize| {
         let (all, own) = (snapshot.family(kind), cluster.share(cluster.rank(), snapshot.header.counts[kind]));
         Family {
@@ -42,12 +42,12 @@ fn on_ranks<T: Send>(
 }
 
 /// Particles at rest, with G = 1.
-fn resting(positions: Vectors, box_size: Option<f64>, softening: f64) -> Snapshot<'static> {
+pub fn resting(positions: Vectors, box_size: Option<f64>, softening: f64) -> Snapshot<'static> {
     let velocities = vec![[0.0; 3]; positions.len()];
     snapshot(Header { box_size, ..Header::isolated(Units::SCALE_FREE) }, (positions, velocities), 1.0, softening)
 }
 
-fn mixed(mut snapshot: Snapshot<'static>) -> Snapshot<'static> {
+pub fn mixed(mut snapshot: Snapshot<'static>) -> Snapshot<'static> {
     let (count, mass, length) = (snapshot.len(), snapshot.masses[0], snapshot.softening[0]);
     snapshot.masses.0 = (0..count).map(|n| mass * (n % 3) as f64).collect();
     snapshot.softening.0 = (0..count).map(|n| length * (1 + 3 * (2 * n / count)) as f64).collect();

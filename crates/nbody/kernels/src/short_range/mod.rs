@@ -126,6 +126,32 @@ pub fn relink(cell: &mut [i32], links: Links<i32>) {
     cell[3..7].copy_from_slice(&[first, links.count, links.children, links.parent]);
 }
 
+/// What the host needs of a cell's record to cut a part out of a tree.
+pub struct Outline {
+    centre: [i32; 3],
+    half: [f32; 3],
+    /// Its first particle if it is a leaf, and otherwise its first child.
+    pub first: i32,
+    /// Its particles.
+    pub count: i32,
+    /// Its children.
+    pub children: i32,
+}
+
+impl Outline {
+    /// That of the record at the start of `cell`.
+    pub fn of(cell: &[i32]) -> Self {
+        let half = from_fn(|k| f32::from_bits(cell[7 + k] as u32));
+        Self { centre: from_fn(|k| cell[k]), half, first: cell[3], count: cell[4], children: cell[5] }
+    }
+
+    /// Whether `other` may be in range of any cell inside this one, with a margin for rounding.
+    pub fn reaches(&self, other: &Self, tick: f32) -> bool {
+        let apart = |k: usize| other.centre[k].wrapping_sub(self.centre[k]).unsigned_abs() as f32 * tick;
+        (0..3).map(|k| (apart(k) - self.half[k] - other.half[k]).max(0.0).powi(2)).sum::<f32>() < 1.01
+    }
+}
+
 impl Cell {
     fn read<const W: bool>(cells: Array<i32, W>, node: Index) -> Self {
         let words = cells.record::<CELL_WORDS>(node);

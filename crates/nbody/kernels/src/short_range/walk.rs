@@ -65,8 +65,9 @@ arguments! {
         potential_unit: Value<f64>,
         /// The result.
         forces: NewForces,
-        /// Three numbers for each leaf. The first is its share of ∂U/∂ ln ε, which is infinite if two particles at one
+        /// Four numbers for each leaf. The first is its share of ∂U/∂ ln ε, which is infinite if two particles at one
         /// place have no softening. The second counts its sources. The third is 1 if sealed cells were too coarse for it.
+        /// The last is the estimated error of its accelerations.
         reports: Output<f32>,
     }
 }
@@ -167,11 +168,13 @@ pub fn short_range(degree: usize) -> Definition<ShortRange> {
         let guess = args.guess(leaf).max(norm2(in_own_units(args.order.get(first).cast())).sqrt());
         let (allowed, rounds_left) = (Variable::new(args.term_share * guess), Variable::<i64>::new(ROUNDS));
         let (unit, work, is_unsettled) = (guess.max(1e-30), Variable::zero(), Variable::<f32>::zero());
+        let last_error = Variable::zero();
         repeat_while(
             || rounds_left.get().gt(0),
             || {
                 sum.clear();
                 let error = unit * args.walk(sink, &sum, [allowed.get(), unit], work).sqrt();
+                last_error.set(error);
                 let field = sum.field();
                 let size = norm2::<f32>(from_fn(|k| field[k] + long_range[k])).sqrt();
                 let is_done = !any(is_target & error.gt(args.total_share * size));
@@ -191,10 +194,11 @@ pub fn short_range(degree: usize) -> Definition<ShortRange> {
             args.forces.set(body, total.map(Variable::get));
         });
         let share = sum.heap().gt(1e13).select(f64::INFINITY.into(), sum.softening_work());
-        sums(&[is_target.select(share, 0.0)], |_, total| args.reports.set(3 * item(0), total));
+        sums(&[is_target.select(share, 0.0)], |_, total| args.reports.set(4 * item(0), total));
         once(|| {
-            args.reports.set(3 * item(0) + 1, work.get().cast());
-            args.reports.set(3 * item(0) + 2, is_unsettled.get());
+            args.reports.set(4 * item(0) + 1, work.get().cast());
+            args.reports.set(4 * item(0) + 2, is_unsettled.get());
+            args.reports.set(4 * item(0) + 3, last_error.get());
         });
     })
 }

@@ -72,7 +72,19 @@ impl Green {
 }
 
 impl LongRange {
-    pub fn new(device: &Device, cluster: &Cluster, options: &Options, design: Design) -> Result<Self> {
+    /// What is `kept` if it has this design, and else a new one in its place.
+    pub fn renewed<'a>(
+        kept: &'a mut Option<Self>,
+        device: &Device,
+        cluster: &Cluster,
+        options: &Options,
+        design: Design,
+    ) -> Result<&'a mut Self> {
+        let fitting = kept.take().filter(|long_range| long_range.design == design);
+        Ok(kept.insert(fitting.map_or_else(|| Self::new(device, cluster, options, design), Ok)?))
+    }
+
+    fn new(device: &Device, cluster: &Cluster, options: &Options, design: Design) -> Result<Self> {
         let (cloud, mut mesh) = (design.cloud(), Mesh::new(device, cluster, design.cells, design.order)?);
         let green = match options.box_size {
             Some(_) => Green::periodic(design, &cloud),
@@ -111,7 +123,7 @@ impl LongRange {
                 *factor = green * sharpening * across;
             }
         };
-        mesh.transform(|fourier, values| fourier.convolve(values, factors))
+        mesh.convolve(factors)
     }
 
     /// Reads the forces on any bodies off the mesh.

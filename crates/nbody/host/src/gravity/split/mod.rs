@@ -7,12 +7,14 @@
 //! | `long_range` | Poisson's equation on the mesh |
 //! | `short_range` | the launches of the tree |
 //! | `essential` | what it needs of other ranks' trees |
+//! | `hybrid` | the short range on a card, for particles that live on the host |
 //!
 //! An isolated system is put in a box more than twice its size, whose Green's function has no images.
 
 mod cloud;
 mod design;
 mod essential;
+mod hybrid;
 mod long_range;
 mod short_range;
 
@@ -20,9 +22,10 @@ pub(super) use cloud::Cloud;
 pub use design::Design;
 use design::{CLUSTERED, Needs};
 use device::Device;
+pub(super) use hybrid::Card;
 use job::Result;
 use long_range::LongRange;
-use short_range::{ShortRange, Task};
+use short_range::{HeadStart, ShortRange, Task};
 
 use super::{Bodies, Cost, Force, Forces, Method, Options, Request, Targets, percentile, relative_errors, sample_part};
 use crate::mesh::Cube;
@@ -51,6 +54,7 @@ pub(crate) struct Split {
     pub forces: Forces,
     /// ∂U/∂ ln ε, if the last short range was that of all particles.
     pub softening_work: f64,
+    pub(super) card: Option<Card>,
     long_range: Option<LongRange>,
     short_range: ShortRange,
 }
@@ -64,6 +68,7 @@ impl Split {
             design: None,
             forces,
             softening_work: 0.0,
+            card: None,
             long_range: None,
             short_range,
         })
@@ -107,10 +112,7 @@ impl Split {
     fn solve(&mut self, bodies: &Bodies, shift: f64) -> Result<Cube> {
         let (design, Cube { corner, side }) = self.setting(bodies)?;
         let Self { device, options, short_range, .. } = self;
-        let long_range = match self.long_range.take().filter(|long_range| long_range.design == design) {
-            Some(long_range) => self.long_range.insert(long_range),
-            None => self.long_range.insert(LongRange::new(device, &bodies.cluster, options, design)?),
-        };
+        let long_range = LongRange::renewed(&mut self.long_range, device, &bodies.cluster, options, design)?;
         let cube = Cube { corner: corner.map(|x| x - shift * side / design.cells as f64), side };
         short_range.reserve(device, bodies.len())?;
         long_range.solve(bodies, cube, &mut short_range.order, &mut short_range.points).map(|()| cube)
@@ -127,7 +129,28 @@ impl Split {
         long_range.interpolate(device, bodies, cube, &short_range.order, forces)
     }
 
-    /// The same, and returns the error of the mesh over what it may be. Moving a mesh by half a cell along each axis
+    /// Computes the long range and the short range of all forces, and returns whether they are finite. A card starts on
+    /// the one while the host does the other.
+    pub(super) fn compute_both(&mut self, bodies: &Bodies, short: &mut Forces, costs: &mut Vec<Cost>) -> Result<bool> {
+        let request = Request { keeps_tree: true, ..Request::mutual(bodies) };
+        let Some(card) = self.card.clone() else {
+            self.compute_long_range(bodies)?;
+            return self.compute_short_range(request, short, costs);
+        };
+        let (design, cube) = self.setting(bodies)?;
+        let Self { device, options, short_range, long_range, forces, .. } = self;
+        short_range.build(device, options, bodies, cube)?;
+        let task = Task { options, design, cube, request, long_range: None, card: None, includes_long_range: false };
+        let head_start = short_range.start(device, &card, task, short, || {
+            let long_range = LongRange::renewed(long_range, device, &bodies.cluster, options, design)?;
+            let mut order = device.zeros(bodies.len())?;
+            long_range.solve(bodies, cube, &mut order, &mut device.zeros(bodies.len())?)?;
+            long_range.interpolate(device, bodies, cube, &order, forces)
+        })?;
+        self.add_up(request, false, Some(head_start), short, costs)
+    }
+
+    /// Computes the long range, and returns the error of the mesh over what it may be. Moving a mesh by half a cell along each axis
     /// turns the sign of its largest errors, so they are half the difference that the move makes.
     fn measure(&mut self, bodies: &Bodies, room: &mut Forces, has_short_range: bool) -> Result<f64> {
         let (indices, cube) = (sample_part(&bodies.cluster, bodies.len(), SAMPLE), self.solve(bodies, 0.5)?);
@@ -144,7 +167,7 @@ impl Split {
         self.compute_long_range(bodies)?;
         if !has_short_range {
             let request = Request { sources: bodies, targets: Targets::Active(&indices), keeps_tree: true };
-            self.add_up(request, false, room, &mut vec![])?;
+            self.add_up(request, false, None, room, &mut vec![])?;
         }
 
         let [long, short] = [&self.forces, &*room].map(|forces| forces.pick(indices.iter().map(|&i| i as usize)));
@@ -192,6 +215,7 @@ impl Split {
         &mut self,
         request: Request,
         includes_long_range: bool,
+        head_start: Option<HeadStart>,
         forces: &mut Forces,
         costs: &mut Vec<Cost>,
     ) -> Result<bool> {
@@ -200,8 +224,16 @@ impl Split {
         if !request.keeps_tree || !short_range.has_tree(request.sources.len()) {
             short_range.build(device, options, request.sources, cube)?;
         }
-        let task = Task { options, design, cube, request, long_range: &self.forces, includes_long_range };
-        self.softening_work = short_range.compute(device, task, forces, costs)?;
+        let task = Task {
+            options,
+            design,
+            cube,
+            request,
+            long_range: Some(&self.forces),
+            card: self.card.as_ref(),
+            includes_long_range,
+        };
+        self.softening_work = short_range.compute(device, task, head_start, forces, costs)?;
         Ok(self.softening_work.is_finite())
     }
 
@@ -215,7 +247,7 @@ impl Split {
         if self.options.method == Method::Pm || request.sources.total_mass == 0.0 {
             return forces.clear().map(|()| true);
         }
-        self.add_up(request, false, forces, costs)
+        self.add_up(request, false, None, forces, costs)
     }
 
     /// Computes the whole forces with a new design, and returns whether they are finite.
@@ -238,6 +270,6 @@ impl Split {
         if self.options.method == Method::Pm {
             return forces.copy_from(&device, &self.forces).map(|()| true);
         }
-        self.add_up(Request { keeps_tree: true, ..request }, true, forces, costs)
+        self.add_up(Request { keeps_tree: true, ..request }, true, None, forces, costs)
     }
 }

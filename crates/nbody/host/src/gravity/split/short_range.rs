@@ -8,6 +8,7 @@ use nbody_kernels::short_range::{self, CELL_WORDS, Measure, PROXIES, Pack, Packi
 
 use super::Design;
 use super::essential::Pruning;
+use super::hybrid::Card;
 use crate::gravity::{Bodies, Cost, Forces, Method, Options, Request, Targets};
 use crate::kd_tree::{Among, Topology};
 use crate::mesh::Cube;
@@ -27,12 +28,79 @@ const SEALED_SHARES: [f32; 3] = [0.3, 3e-3, 0.0];
 /// The nanoseconds that a source of a leaf costs a core, on a box at z = 0.
 const SOURCE_COST: f32 = 12.0;
 
+/// What the kernel reports of a leaf.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Report {
+    softening_work: f32,
+    sources: f32,
+    is_unsettled: f32,
+    pub error: f32,
+}
+
+/// Trees on the device that walks them.
+pub(super) struct Sources<'a> {
+    pub cells: &'a Buffer<i32>,
+    pub packing: Packing<Host<'a>>,
+    pub points: &'a Buffer<i32>,
+    pub reaches: Reaches<Host<'a>>,
+    pub order: &'a Buffer<i32>,
+    pub long_range: &'a Forces,
+}
+
 /// The kernel of one design, with its cloud.
-struct Law {
+pub(super) struct Law {
     design: Design,
     kernel: Kernel<short_range::ShortRange>,
     cloud: Buffer<f32>,
 }
+
+impl Law {
+    pub fn new(device: &Device, design: Design) -> Result<Self> {
+        let cloud = device.upload(&design.cloud().pull().iter().map(|&p| p as f32).collect::<Vec<_>>())?;
+        Ok(Self { design, kernel: Kernel::new(&CATALOGUE, short_range::short_range(design.degree)), cloud })
+    }
+
+    /// Starts on the forces in `leaves` from the trees with these roots, and returns where their [`Report`]s will be.
+    pub fn launch(
+        &self,
+        device: &Device,
+        task: &Task,
+        sources: Sources,
+        [leaves, roots]: [&[i32]; 2],
+        forces: &mut Forces,
+    ) -> Result<Buffer<f32>> {
+        let (options, [term_share, total_share], mut reports) =
+            (task.options, task.shares(), device.zeros(4 * leaves.len())?);
+        let (Sources { cells, packing, points, reaches, order, long_range }, count) = (sources, leaves.len());
+        let arguments = short_range::ShortRange {
+            leaves: &device.upload(leaves)?,
+            cells,
+            roots: &device.upload(roots)?,
+            trees: roots.len() as i64,
+            packing: Packing { count: packing.count, stride: packing.stride, tick: packing.tick },
+            points,
+            reaches: Reaches { values: reaches.values, stride: reaches.stride },
+            order,
+            cloud: &self.cloud,
+            law: options.pair_law() as i32,
+            softening_share: options.reach().powi(-2) as f32,
+            term_share,
+            total_share: if task.long_range.is_some() { total_share } else { f32::INFINITY },
+            long_range: long_range.arguments(),
+            include_long_range: task.includes_long_range.into(),
+            acceleration_unit: task.potential_unit() / task.range(),
+            potential_unit: task.potential_unit(),
+            forces: forces.delivery().arguments(),
+            reports: reports.writable(),
+        };
+        device.launch(&self.kernel, count, arguments)?;
+        Ok(reports)
+    }
+}
+
+/// The roots of the trees for all leaves, and the reports of a card that has taken them once.
+pub(super) type HeadStart = (Vec<i32>, Vec<Report>);
 
 pub(super) struct ShortRange {
     pub topology: Topology,
@@ -54,18 +122,21 @@ pub(super) struct ShortRange {
 }
 
 /// One evaluation.
+#[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
     pub options: &'a Options,
     pub design: Design,
     pub cube: Cube,
     pub request: Request<'a>,
-    pub long_range: &'a Forces,
+    /// Without it, a leaf's errors are only reported.
+    pub long_range: Option<&'a Forces>,
+    pub card: Option<&'a Card>,
     pub includes_long_range: bool,
 }
 
 impl Task<'_> {
     /// The distance at which the short range ends.
-    fn range(&self) -> f64 {
+    pub fn range(&self) -> f64 {
         self.design.range / self.design.cells as f64 * self.cube.side
     }
 
@@ -75,12 +146,12 @@ impl Task<'_> {
     }
 
     /// The unit of the potential.
-    fn potential_unit(&self) -> f64 {
+    pub fn potential_unit(&self) -> f64 {
         self.options.g.get() * self.mass() / self.range()
     }
 
     /// The estimated errors that one cell and all cells may have, as shares of the acceleration.
-    fn shares(&self) -> [f32; 2] {
+    pub fn shares(&self) -> [f32; 2] {
         // A smaller tolerance means more cells, whose errors partly add up.
         let tolerance = 1e-3 * (self.options.tolerance.get() / 1e-3).powf(1.12);
         [if self.options.method == Method::P3m { 0.0 } else { TERM_SHARE }, TOTAL_SHARE]
@@ -190,58 +261,76 @@ impl ShortRange {
         device: &Device,
         task: &Task,
         [leaves, roots]: [&[i32]; 2],
+        streamed: Option<Vec<Report>>,
         forces: &mut Forces,
-    ) -> Result<Vec<[f32; 3]>> {
-        let (&Task { options, design, .. }, [term_share, total_share]) = (task, task.shares());
-        let law = match self.law.take().filter(|law| law.design == design) {
-            Some(law) => law,
-            None => Law {
-                design,
-                kernel: Kernel::new(&CATALOGUE, short_range::short_range(design.degree)),
-                cloud: device.upload(&design.cloud().pull().iter().map(|&p| p as f32).collect::<Vec<_>>())?,
-            },
-        };
-        let mut reports = device.zeros(3 * leaves.len())?;
-        let arguments = short_range::ShortRange {
-            leaves: &device.upload(leaves)?,
+    ) -> Result<Vec<Report>> {
+        if let Some(card) = task.card {
+            let first = || self.stream(card, &Task { long_range: None, ..*task }, [leaves, roots], forces);
+            let mut reports = streamed.map_or_else(first, Ok)?;
+            return self.settle(card, task, [leaves, roots], &mut reports, forces).map(|()| reports);
+        }
+        let law = self.law.take().filter(|law| law.design == task.design);
+        let law = law.map_or_else(|| Law::new(device, task.design), Ok)?;
+        let sources = Sources {
             cells: &self.cells,
-            roots: &device.upload(roots)?,
-            trees: roots.len() as i64,
             packing: self.packing(task),
             points: &self.points,
             reaches: self.reaches(task),
             order: &self.order,
-            cloud: &law.cloud,
-            law: options.pair_law() as i32,
-            softening_share: options.reach().powi(-2) as f32,
-            term_share,
-            total_share,
-            long_range: task.long_range.arguments(),
-            include_long_range: task.includes_long_range.into(),
-            acceleration_unit: task.potential_unit() / task.range(),
-            potential_unit: task.potential_unit(),
-            forces: forces.delivery().arguments(),
-            reports: reports.writable(),
+            long_range: task.long_range.expect("only a card starts before the long range"),
         };
-        device.launch(&law.kernel, leaves.len(), arguments)?;
+        let reports = law.launch(device, task, sources, [leaves, roots], forces)?;
         self.law = Some(law);
-        Ok(reports.read()?.as_chunks().0.into())
+        Ok(bytemuck::cast_slice(&reports.read()?).into())
+    }
+
+    /// Has the card take all leaves once, while this thread does what it must `meanwhile`.
+    pub fn start(
+        &mut self,
+        device: &Device,
+        card: &Card,
+        task: Task,
+        forces: &mut Forces,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<HeadStart> {
+        let leaves = self.leaves.clone();
+        self.measure(device, &task)?;
+        let roots = self.import(device, &task, &leaves, SEALED_SHARES[0] * task.shares()[0])?;
+        let reports = std::thread::scope(|scope| {
+            let feeder = scope.spawn(|| self.stream(card, &task, [&leaves, &roots], forces));
+            meanwhile().and(feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        Ok((roots, reports))
     }
 
     /// Computes the forces with the present tree, and returns ∂U/∂ ln ε of all ranks' leaves that hold a target.
-    pub fn compute(&mut self, device: &Device, task: Task, forces: &mut Forces, costs: &mut Vec<Cost>) -> Result<f64> {
+    pub fn compute(
+        &mut self,
+        device: &Device,
+        task: Task,
+        mut head_start: Option<HeadStart>,
+        forces: &mut Forces,
+        costs: &mut Vec<Cost>,
+    ) -> Result<f64> {
         let (cluster, mut leaves, mut work) =
             (&task.request.sources.cluster, self.leaves_of(device, task.request.targets)?, 0.0);
-        self.measure(device, &task)?;
+        if head_start.is_none() {
+            self.measure(device, &task)?;
+        }
         for (attempt, share) in SEALED_SHARES.into_iter().enumerate() {
-            let roots = self.import(device, &task, &leaves, share * task.shares()[0])?;
-            let reports = self.sum(device, &task, [&leaves, &roots], forces)?;
+            let (roots, streamed) = head_start.take().unzip();
+            let roots = roots.map_or_else(|| self.import(device, &task, &leaves, share * task.shares()[0]), Ok)?;
+            let reports = self.sum(device, &task, [&leaves, &roots], streamed, forces)?;
             if attempt == 0 && cluster.size() > 1 && matches!(task.request.targets, Targets::All) {
-                let sources = leaves.iter().zip(&reports).map(|(&leaf, report)| (leaf, SOURCE_COST * report[1]));
+                let sources = leaves.iter().zip(&reports).map(|(&leaf, report)| (leaf, SOURCE_COST * report.sources));
                 *costs = Cost::of_leaves(&self.topology, &self.order.read()?, sources);
             }
-            let is_settled = |report: &[f32; 3]| report[2] == 0.0 || share == 0.0;
-            work += reports.iter().filter(|report| is_settled(report)).map(|report| f64::from(report[0])).sum::<f64>();
+            let is_settled = |report: &Report| report.is_unsettled == 0.0 || share == 0.0;
+            work += reports
+                .iter()
+                .filter(|report| is_settled(report))
+                .map(|report| f64::from(report.softening_work))
+                .sum::<f64>();
             leaves = leaves
                 .into_iter()
                 .zip(&reports)

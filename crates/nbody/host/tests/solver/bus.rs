@@ -38,10 +38,9 @@ fn block_steps_move_less_than_one_coordinate_a_force() {
 
 #[test]
 #[ignore = "needs OpenCL"]
-fn a_step_with_treepm_moves_its_mesh_and_less_than_one_coordinate_a_particle() {
+fn a_step_with_treepm_moves_less_than_one_coordinate_a_particle() {
     let early = early_box(30, 50.0, 0.02);
-    let options = Options { mesh: Some(16), ..options_for(&early, 1e-2) };
+    let options = Options { mesh: Some(48), ..options_for(&early, 1e-2) };
     let [bytes, forces] = traffic(early, options, Stepping::fixed(0.01), 0.0202);
-    let mesh = (2 * size_of::<f32>() * 16 * 16 * 16) as f64 / COUNT as f64;
-    assert!(bytes - mesh < 8.0 && forces == 1.0, "{bytes} bytes for {forces} forces");
+    assert!(bytes < 8.0 && forces == 1.0, "{bytes} bytes for {forces} forces");
 }

@@ -15,6 +15,12 @@ use crate::journal::Journal;
 use crate::sample::{Options, Sampler, Totals};
 use crate::surface::Surface;
 
+/// Whether every rank should hold all of a surface for its events. Matching δf to ten cells takes about as long as passing
+/// an event's hadrons between ranks, and the most cells take 100 MB.
+pub(super) fn is_worth_copies(cells: usize, events: usize) -> bool {
+    cells <= (10 * events).min(100_000)
+}
+
 /// What is found of one surface. The summary has the sums of the counts, and the means of the rest.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Facts {
@@ -99,7 +105,13 @@ impl<'a> Converter<'a> {
             let number = if surfaces.are_many { format!("-{n:04}") } else { String::new() };
             let name = format!("particles{number}.{}", format.extension());
             (journal.stage, journal.done) = (self.stage(corrections.len()), 0.0);
-            let sampler = Sampler::with(&main, self.list, Options { surface: n as u64, ..options }, journal)?;
+            let whole =
+                (surface.cluster.size() > 1 && is_worth_copies(surface.size(), count)).then(|| surface.gathered());
+            let (whole, options) = (
+                whole.as_ref().map(|whole| self.emission(whole, 0)).transpose()?,
+                Options { surface: n as u64, ..options },
+            );
+            let sampler = Sampler::with(&main, whole.as_ref().unwrap_or(&main), self.list, options, journal)?;
             sampler.write_on(&folder.join(&name), format, count, journal).map(|totals| (name, totals))
         });
         Ok(Outcome { facts, measured, events: events.transpose()? })

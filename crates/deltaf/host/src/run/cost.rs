@@ -7,7 +7,7 @@ use job::{Needs, Result};
 use serde::Serialize;
 
 use super::Run;
-use super::conversion::Converter;
+use super::conversion::{Converter, is_worth_copies};
 use super::particles::Particles;
 use super::viscosities::Viscosities;
 use crate::gas::{CrossSections, Gas};
@@ -190,6 +190,13 @@ impl Particles {
                 whole = timed(|| sampler.encode(&mut batch, format, [0, size]).map(drop))?.0.min(whole);
                 drawing = timed(|| sampler.draw_each(&mut batch.events, 0, |_, _| ()))?.0.min(drawing);
             }
+            let (drawing, drawn) = match team > 1 && is_worth_copies(survey.cells, events) {
+                true => {
+                    seconds.events += matching * (now * count) as f64;
+                    (0.0, 0.0)
+                }
+                false => (drawing, drawn),
+            };
             // Hadrons go to the ranks that have their events, and all text to the root, while the others wait.
             let computing = drawing * sampler.largest_share(team) / sampler.largest_share(now)
                 + (whole - drawing) * now as f64 / team as f64;

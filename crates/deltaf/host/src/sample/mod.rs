@@ -19,6 +19,7 @@ mod output;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
+use cluster::Cluster;
 use deltaf_cpu::CATALOGUE;
 use deltaf_kernels::sampling::{self, Draw, ROWS, Row};
 use device::{Buffer, Device, Kernel};
@@ -92,6 +93,7 @@ struct Scratch {
 /// Draws events. Each depends only on the seed, the surface's number and its own.
 pub struct Sampler<'a> {
     emission: &'a Emission<'a>,
+    writers: Cluster,
     list: &'a List,
     options: Options,
     envelope: Envelope,
@@ -109,11 +111,13 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     /// `list` has the species of the emission, with their widths and decays.
     pub fn new(emission: &'a Emission<'a>, list: &'a List, options: Options) -> Result<Self> {
-        Self::with(emission, list, options, &mut Journal::default())
+        Self::with(emission, emission, list, options, &mut Journal::default())
     }
 
-    /// The same, with a step of the journal for each sum over the cells.
+    /// The same, with a step of the journal for each sum over the cells. The ranks of `shared` take those sums and
+    /// write together. `emission` is that, or else all of it on each rank, which then draws whole events.
     pub(crate) fn with(
+        shared: &Emission,
         emission: &'a Emission<'a>,
         list: &'a List,
         options: Options,
@@ -127,7 +131,7 @@ impl<'a> Sampler<'a> {
             _ => return Err(Error::input("a boost-invariant surface needs a window of rapidity")),
         };
         let [low, high] = options.rapidities.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
-        let inflow = Inflow::new(emission, [low - margin, high + margin], !options.ignore_inflow, journal)?;
+        let inflow = Inflow::new(shared, [low - margin, high + margin], !options.ignore_inflow, journal)?;
         let envelope = Envelope::new(emission, list, options.widths, &inflow)?;
         let length = if emission.surface.boost_invariant { boosts[1] } else { 1.0 };
         let candidates = length * cluster.gather_lists(&envelope.candidates).iter().flatten().sum::<f64>();
@@ -144,11 +148,12 @@ impl<'a> Sampler<'a> {
             Some((Poisson::new(length * mean).ok()?, (first + n) as u64, (n * parts.span) as i64))
         };
         let parts = envelope.candidates.iter().enumerate().filter_map(law).collect();
-        Ok(Self { emission, list, options, envelope, inflow, kernel, boosts, candidates, parts, positions })
+        let writers = shared.surface.cluster.clone();
+        Ok(Self { emission, writers, list, options, envelope, inflow, kernel, boosts, candidates, parts, positions })
     }
 
     /// The events with these numbers, which are below 2⁴⁰. Where ranks share the surface, each gets its
-    /// [share](cluster::Cluster::share) of them, and the others empty.
+    /// [share](Cluster::share) of them, and the others empty.
     pub fn events(&self, numbers: Range<u64>) -> Result<Vec<Event>> {
         let mut events: Vec<Event> = numbers.clone().map(|_| Event::default()).collect();
         self.refill(&mut events, numbers.start).map(|()| events)

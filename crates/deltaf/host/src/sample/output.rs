@@ -15,6 +15,9 @@ use crate::journal::{Journal, Record};
 /// The candidates of a batch, for each thread.
 const BATCH: f64 = 1e5;
 
+/// About this many particles go to the root in one message, which then needs no fresh pages.
+const PIECE: usize = 1000;
+
 /// Brings the root what the other ranks have to write.
 const TEXT: Channel = Channel(0);
 
@@ -99,7 +102,7 @@ pub(crate) struct Batch {
 impl Sampler<'_> {
     /// The events that all ranks together take at a time.
     pub(crate) fn batch_size(&self) -> usize {
-        let threads: usize = self.emission.surface.cluster.gather(rayon::current_num_threads()).iter().sum();
+        let threads: usize = self.writers.gather(rayon::current_num_threads()).iter().sum();
         (BATCH / self.candidates).clamp(1.0, 1e4) as usize * threads
     }
 
@@ -110,10 +113,11 @@ impl Sampler<'_> {
         format: Format,
         [first, count]: [usize; 2],
     ) -> Result<(Totals, &'a [Vec<u8>])> {
-        let (cluster, Batch { events, texts }) = (&self.emission.surface.cluster, batch);
+        let (cluster, Batch { events, texts }) = (&self.writers, batch);
         events.resize(count, Event::default());
-        self.refill(events, first as u64)?;
         let (share, mut own, mut all) = (cluster.share(cluster.rank(), count), Totals::default(), Totals::default());
+        let drawn = if self.emission.surface.cluster.size() == 1 { share.clone() } else { 0..count };
+        self.refill(&mut events[drawn.clone()], (first + drawn.start) as u64)?;
         texts.resize(share.len(), vec![]);
         texts.par_iter_mut().zip(share.clone()).for_each(|(text, n)| {
             text.clear();
@@ -143,19 +147,23 @@ impl Sampler<'_> {
 
     /// The same from where a journal left off.
     pub(crate) fn write_on(&self, path: &Path, format: Format, count: usize, journal: &mut Journal) -> Result<Totals> {
-        let (cluster, size, mut batch) = (&self.emission.surface.cluster, self.batch_size(), Batch::default());
+        let (cluster, size, mut batch) = (&self.writers, self.batch_size(), Batch::default());
         let mut growing = cluster.is_root().then(|| Growing::open(path, format, journal.record.written)).transpose()?;
         let mut totals = cluster.gather(growing.as_ref().map(|file| file.written.totals))[0].unwrap_or_default();
         while totals.events < count {
             let (more, texts) = self.encode(&mut batch, format, [totals.events, size.min(count - totals.events)])?;
             totals += more;
+            let piece = (PIECE * more.events).div_ceil(more.particles + 1);
+            let pieces = |rank: Rank| cluster.share(rank, more.events).len().div_ceil(piece);
             match &mut growing {
                 Some(file) => {
                     texts.iter().try_for_each(|text| file.add(text))?;
-                    cluster.ranks().skip(1).try_for_each(|rank| file.add(&cluster.receive(rank, TEXT)))?;
+                    for rank in cluster.ranks().skip(1) {
+                        (0..pieces(rank)).try_for_each(|_| file.add(&cluster.receive(rank, TEXT)))?;
+                    }
                     file.written.totals = totals;
                 }
-                None => cluster.send(Rank::ROOT, TEXT, &texts.concat()),
+                None => texts.chunks(piece).for_each(|texts| cluster.send(Rank::ROOT, TEXT, &texts.concat())),
             }
             (journal.record.written, journal.done) =
                 (growing.as_ref().map(|file| file.written), totals.events as f64 / count as f64);

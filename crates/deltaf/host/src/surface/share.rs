@@ -60,6 +60,11 @@ impl Surface {
         Self { cluster: cluster.clone(), ..self }
     }
 
+    /// All of the surface, for this rank alone.
+    pub(crate) fn gathered(&self) -> Self {
+        Self::of_cells(self.cluster.gather_lists(&self.cells).concat(), self.boost_invariant)
+    }
+
     /// Keeps only some cells.
     pub fn retain(&mut self, is_kept: impl Fn(&Cell) -> bool) {
         self.cells.retain(is_kept);

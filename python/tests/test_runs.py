@@ -76,6 +76,12 @@ def test_a_run_that_has_stopped_is_resumed_to_the_same_result() -> None:
     assert triskele.resume("cut", time={"end": 2}).summary["time"] == 2
 
 
+@pytest.fixture(autouse=True)
+def hears_ctrl_c() -> None:
+    """A shell's background jobs start with the signal ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def endless_run() -> None:
     triskele.run(CLUSTER, "endless", time={"end": 1e9})
 

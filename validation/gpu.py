@@ -47,7 +47,13 @@ def targets(folder: Path) -> list[Target]:
         bench("BSSN at order 4, 256³", "updates/s", 3e8, "relativity/update/4/256/card"),
         bench("the 17 × 11 matrix to 1e-11", "s", 2, "deltaf/cubature/matrix/1e-11"),
         bench("GW150914 to t = 1000, from one step", "s", 300, "relativity/nested/96", 1000 / NESTED_STEP),
-        Target("mass ratio 100, two orbits, by `check`", "s", 7200, check, lambda found: float(found["last_two_orbits"]["seconds"])),
+        Target(
+            "mass ratio 100, two orbits, by `check`",
+            "s",
+            7200,
+            check,
+            lambda found: float(found["last_two_orbits"]["seconds"]),
+        ),
         bench("tree, 10⁷ particles", "particles/s", 4e8, "nbody/tree/plummer/1e7/1e-3/card"),
         bench("TreePM forces, 256³", "particles/s", 2e8, "nbody/treepm/late/256/1e-2/card"),
         bench("PM forces, 512³", "s", 0.045, "nbody/pm/early/512/1e-3/card"),
@@ -57,7 +63,9 @@ def targets(folder: Path) -> list[Target]:
 def attempt(command: list[str], seconds: float) -> tuple[Any, str]:
     """The command's JSON, or else why there is none."""
     try:
-        done = subprocess.run([*command, "--json"], capture_output=True, text=True, timeout=max(seconds, 1), check=False)
+        done = subprocess.run(
+            [*command, "--json"], capture_output=True, text=True, timeout=max(seconds, 1), check=False
+        )
     except subprocess.TimeoutExpired:
         return None, f"not done in {seconds:.0f} s"
     if done.returncode != 0:
@@ -82,7 +90,8 @@ def main() -> int:
     print(f"every kernel against the CPU: {verdict}", flush=True)
     if found is None:
         return 1
-    print(f"{found['devices'][0]['description']}\n\n| Work | Measured | Target | Speed over the target's |\n|---|---|---|---|")
+    print(found["devices"][0]["description"])
+    print("\n| Work | Measured | Target | Speed over the target's |\n|---|---|---|---|")
     verdicts = []
     with tempfile.TemporaryDirectory() as folder:
         work = targets(Path(folder))

@@ -16,11 +16,12 @@ pub fn device_for(file: &RunFile, choice: Choice, cluster: &Cluster, observer: &
     }
 }
 
-/// `card` if it is sound and pays for this run, and else the CPU. A run on many ranks is taken to be large.
+/// `card` if it is sound and pays for this run, and else the CPU. A run that has no forecast is taken to be large.
 pub fn weigh(file: &RunFile, card: Choice, is_large: bool, observer: &dyn Observer) -> Result<Device> {
     let cpu = Device::cpu();
     let forecast = |device: &Device| crate::check(file, 1, Stage::alone(device));
-    let on_cpu = if is_large { None } else { forecast(&cpu)?["seconds"].as_f64() };
+    // Bad input is for the run to report. One that goes on from a checkpoint may no longer have its input.
+    let on_cpu = if is_large { None } else { forecast(&cpu).ok().and_then(|found| found["seconds"].as_f64()) };
     if on_cpu.is_some_and(|seconds| seconds < WORTH_A_CARD) {
         return Ok(cpu);
     }

@@ -45,7 +45,7 @@ impl Costs {
         let trial =
             Design { refinement, ..Design::uniform(Grid::new([around; 3], 1.0, Boundary::Periodic), design.scheme) };
         let hierarchy = trial.hierarchy(&Tracks::default());
-        let loads = Load::all(&trial, &hierarchy, &[Team::single(), Team::single()], &[device.is_cpu()]);
+        let loads = Load::all(&trial, &hierarchy, &[Team::single(), Team::single()]);
         let (flat, points) = (Punctures::new(&[])?, hierarchy.iter().map(|boxes| boxes.len() as f64).sum::<f64>());
         let data = |x| flat.at(x, Lapse::Collapsed);
         let (mut evolution, start) =

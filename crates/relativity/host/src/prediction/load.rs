@@ -68,7 +68,9 @@ pub(super) struct Load {
 
 impl Load {
     /// All the levels of `hierarchy`.
-    pub fn all(design: &Design, hierarchy: &[Boxes], teams: &[Team], is_cpu: &[bool]) -> Vec<Self> {
+    pub fn all(design: &Design, hierarchy: &[Boxes], teams: &[Team]) -> Vec<Self> {
+        // A CPU's small parcels would be too many to list for a large run.
+        let is_cpu = &vec![false; teams.iter().map(|team| team.ranks().end).max().unwrap_or(1)];
         let (grid, all, mut loads) = (&design.grid, Viewpoint { rank: None, is_cpu }, Vec::<Self>::new());
         for (number, (boxes, team)) in hierarchy.iter().zip(teams).enumerate() {
             let shape = Shape::new(grid, number, boxes, design.scheme.halo(), team);

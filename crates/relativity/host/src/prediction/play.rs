@@ -24,7 +24,6 @@ pub(crate) struct Network {
 /// Ranks, real or supposed.
 pub(crate) struct Machine {
     pub costs: Vec<Costs>,
-    pub is_cpu: Vec<bool>,
     pub network: Network,
 }
 
@@ -104,7 +103,7 @@ impl Machine {
     pub fn pace(&self, design: &Design, tracks: &Tracks, sharing: Sharing) -> Pace {
         let hierarchy = design.hierarchy(tracks);
         let teams = sharing.teams(design, &hierarchy, &self.speeds());
-        let (loads, levels) = (Load::all(design, &hierarchy, &teams, &self.is_cpu), hierarchy.len());
+        let (loads, levels) = (Load::all(design, &hierarchy, &teams), hierarchy.len());
         let news = |x: [f64; 3]| {
             let cell = |level: usize| design.grid.cells_to(level, x).map(|cells| cells.abs() as i64);
             let holder = |load: &Load| {

@@ -91,12 +91,10 @@ impl Run {
             let mut costs: Vec<Costs> =
                 all.iter().filter(|(other, _)| other == kind).map(|&(_, costs)| costs).collect();
             costs.sort_by(|a, b| a.speed().total_cmp(&b.speed()));
-            (costs[costs.len() / 2], kind.1.is_some())
+            costs[costs.len() / 2]
         };
-        let (costs, is_cpu) = (0..ranks).map(like).unzip();
         Ok(Machine {
-            costs,
-            is_cpu,
+            costs: (0..ranks).map(like).collect(),
             network: Network { latency: parallel.latency.get(), bandwidth: parallel.bandwidth.get() },
         })
     }

@@ -14,8 +14,21 @@ use crate::initial::{Lapse, Punctures};
 use crate::measure::Spheres;
 use crate::mesh::{Boundary, Grid, Refinement, Rung, Team};
 
-/// The seconds for which steps are timed, if one takes less.
-const TIMED: f64 = 0.3;
+/// How carefully costs are measured.
+#[derive(Clone, Copy)]
+pub(crate) struct Care {
+    /// The most points along a side of a level on a CPU.
+    side: usize,
+    /// The seconds for which steps are timed, if one takes less.
+    seconds: f64,
+}
+
+impl Care {
+    /// For a forecast. The levels do not fit a cache.
+    pub const FULL: Self = Self { side: 64, seconds: 0.5 };
+    /// For comparing devices and schemes at the start of a run.
+    pub const BRIEF: Self = Self { side: 32, seconds: 0.1 };
+}
 
 /// Seconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -36,10 +49,17 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
 
 impl Costs {
     /// The costs for the scheme of `design`, on patches about as large as those of `ranks`.
-    pub fn measure(device: &Device, design: &Design, tracks: &Tracks, ranks: usize, l_max: usize) -> Result<Self> {
+    pub fn measure(
+        device: &Device,
+        design: &Design,
+        tracks: &Tracks,
+        ranks: usize,
+        l_max: usize,
+        care: Care,
+    ) -> Result<Self> {
         let steps: f64 = (0..design.demand(tracks).levels).map(|level| design.step_of(level).recip()).sum();
         let usual = (design.demand(tracks).updates / steps / ranks as f64).cbrt() as usize;
-        let side = usual.clamp(16, if device.is_card() { 128 } else { 48 }).next_multiple_of(8);
+        let side = usual.clamp(16, if device.is_card() { 128 } else { care.side }).next_multiple_of(8);
         let around = side.max(side / 2 + 2 * design.scheme.halo().nesting() as usize);
         let refinement = Refinement(vec![Rung { fixed: [0.25 * side as f64; 3], ..Rung::default() }]);
         let trial =
@@ -52,9 +72,9 @@ impl Costs {
             timed(|| Evolution::new(device, &Cluster::single(), trial, Tracks::default(), data))?;
 
         // The first step also finds its memory and compiles its kernels.
-        evolution.step()?;
+        let ((), first) = timed(|| evolution.step())?;
         let (begun, mut seconds, mut units) = (Instant::now(), [0.0; 4], [0.0; 4]);
-        while begun.elapsed().as_secs_f64() < TIMED || evolution.coarsest_in_step() > 0 {
+        while begun.elapsed().as_secs_f64() < care.seconds || evolution.coarsest_in_step() > 0 {
             for (task, time) in evolution.advance_timed()? {
                 let Task::On(level, work) = task else { continue };
                 let mut charge = |kind: Kind, amount: f64| {
@@ -73,6 +93,8 @@ impl Costs {
                 }
             }
         }
+        let usual = begun.elapsed().as_secs_f64() / (evolution.steps() - 1) as f64;
+        let start = start + if device.is_cpu() { (first - usual).max(0.0) } else { 0.0 };
         let spheres = Spheres::new(l_max);
         let mut measure =
             || Ok::<_, job::Error>([timed(|| evolution.constraints())?.1, timed(|| spheres.read(&evolution, 1.0))?.1]);

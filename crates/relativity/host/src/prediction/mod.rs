@@ -10,5 +10,5 @@ mod costs;
 mod load;
 mod play;
 
-pub(crate) use costs::Costs;
+pub(crate) use costs::{Care, Costs};
 pub(crate) use play::{Machine, Network, Pace};

@@ -11,7 +11,7 @@ use super::Run;
 use crate::FIELDS;
 use crate::evolution::{Crew, Sharing, Tracks};
 use crate::initial::Binary;
-use crate::prediction::{Costs, Machine, Network, Pace};
+use crate::prediction::{Care, Costs, Machine, Network, Pace};
 use crate::setup::{Plan, forecast};
 
 /// Finding a horizon again takes about as long as measuring on this many spheres.
@@ -80,9 +80,9 @@ impl Run {
     }
 
     /// The ranks of this run, or another number that are like the root.
-    fn machine(&self, ranks: usize) -> Result<Machine> {
+    fn machine(&self, ranks: usize, care: Care) -> Result<Machine> {
         let (Plan { design, tracks, .. }, parallel, device) = (&self.plan, &self.settings.parallel, &self.device);
-        let own = Costs::measure(device, design, tracks, ranks, self.l_max())?;
+        let own = Costs::measure(device, design, tracks, ranks, self.l_max(), care)?;
         let kind = (device.description(), device.is_cpu().then(|| device.name()), device.workers());
         let all = self.cluster.gather((kind, own));
         // Ranks of one kind count as equals, whatever the noise in their timings.
@@ -150,13 +150,14 @@ impl Run {
         if self.cluster.size() == 1 {
             return Ok((&self.cluster).into());
         }
-        let (machine, given) = (self.machine(self.cluster.size())?, self.settings.parallel.scheme.given());
+        let (machine, given) = (self.machine(self.cluster.size(), Care::BRIEF)?, self.settings.parallel.scheme.given());
         let sharing = self.cluster.decided_by_root(|| given.unwrap_or_else(|| Self::fastest(&self.schemes(&machine))));
         Ok(Crew { cluster: self.cluster.clone(), sharing, speeds: machine.speeds() })
     }
 
     pub(super) fn cost(&self, ranks: usize) -> Result<Forecast> {
-        let (Plan { spacetime, design, tracks, duration, .. }, machine) = (&self.plan, self.machine(ranks)?);
+        let (Plan { spacetime, design, tracks, duration, .. }, machine) =
+            (&self.plan, self.machine(ranks, Care::FULL)?);
         let (demand, schemes) = (design.demand(tracks), self.schemes(&machine));
         let scheme = self.settings.parallel.scheme.given().unwrap_or_else(|| Self::fastest(&schemes));
         let binary = spacetime.holes().and_then(|holes| forecast::nearest_binary(&holes.holes, &holes.masses));
